@@ -1,0 +1,69 @@
+/* Gives a snapshot's objects their namespaces and sorts them for applying; deletion runs backwards.
+ * It parses no JSON, and its time is close to linear in objects and dependencies. */
+#pragma once
+
+#include "manifests/snapshot.h"
+#include "manifests/support/map.h"
+
+enum scope {
+    SCOPE_UNKNOWN,
+    SCOPE_CLUSTER,
+    SCOPE_NAMESPACED,
+};
+
+enum tier {
+    TIER_CRD,
+    TIER_CLUSTER,
+    TIER_NAMESPACE,
+    TIER_NAMESPACED,
+};
+
+enum need {
+    NEED_APPLIED, /* inferred */
+    NEED_SERVED,  /* the CRD of a custom resource */
+    NEED_HEALTHY, /* config.kubernetes.io/depends-on */
+};
+
+struct dependency {
+    size_t index; /* into order.entries, and always lower than the dependent's own */
+    enum need need;
+};
+
+struct entry {
+    struct object *object;
+    struct object_id id; /* with the namespace that it really gets */
+    char *key;           /* id_key(&id) */
+    enum tier tier;
+    /* Entries are sorted by stage, then wave. Pre-sync hooks are stage -1, ordinary objects 0,
+     * post-sync hooks 1 and other hooks 2; a hook of several phases takes its first. A Namespace or
+     * CRD moves up to the earliest stage and wave that needs it. */
+    int stage, wave;
+    bool autoscaled; /* an autoscaler in the snapshot targets it */
+    struct dependency *dependencies;
+    size_t dependency_count;
+    struct strings outside; /* keys of depends-on targets that the snapshot does not hold */
+};
+
+struct order {
+    struct snapshot *snapshot; /* a reference, which keeps the objects alive */
+    struct entry *entries;
+    size_t count;
+    struct map by_key;
+};
+
+struct order_options {
+    const char *namespace;       /* for objects that name none; NULL leaves them without */
+    const char *force_namespace; /* for every namespaced object, or NULL */
+    /* Asked after the snapshot's own CRDs and before the table of built-in kinds. May be NULL.
+     * A kind that nobody knows counts as namespaced. */
+    enum scope (*scope_of)(void *context, const char *group, const char *kind);
+    void *context;
+};
+
+/* Fails on an object defined twice, naming both places, and on an explicit cycle, printing it. */
+bool order_build(struct snapshot *snapshot, const struct order_options *options,
+                 struct order *out_order, struct error *err);
+const struct entry *order_find(const struct order *order, const char *key);
+/* A new tree of the entry's manifest in its final namespace. */
+json_t *order_manifest(const struct entry *entry);
+void order_clear(struct order *order);

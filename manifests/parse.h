@@ -1,0 +1,23 @@
+/* Turns the bytes of one YAML or JSON file into objects, reading values as kubectl does.
+ * Nothing is dropped or altered in silence, and no message quotes a value. */
+#pragma once
+
+#include "manifests/snapshot.h"
+
+enum {
+    LIMIT_FILE_BYTES = 64 << 20
+};
+
+struct parse_options {
+    /* JSON objects of strings, or NULL. Added to each object's own metadata. */
+    const json_t *labels, *annotations;
+    /* The values for ${VAR}. NULL leaves such text alone. */
+    const json_t *variables;
+    /* The bytes came out of SOPS, so every object is sensitive. */
+    bool decrypted;
+};
+
+/* Adds the file's objects and warnings to `into`. Errors start with "FILE:LINE: ".
+ * Undecrypted SOPS data and Git LFS pointers are errors. `options` may be NULL. */
+bool parse_manifests(const char *file, const char *bytes, size_t len,
+                     const struct parse_options *options, struct snapshot *into, struct error *err);

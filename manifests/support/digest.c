@@ -1,0 +1,78 @@
+#include "manifests/support/digest.h"
+
+#include <ctype.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
+#include <string.h>
+
+static void write_hex(char *out, const unsigned char *bytes, size_t len)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < len; i++) {
+        out[2 * i] = digits[bytes[i] >> 4];
+        out[2 * i + 1] = digits[bytes[i] & 15];
+    }
+    out[2 * len] = '\0';
+}
+
+struct sha1 digest_sha1(const void *bytes, size_t len)
+{
+    unsigned char raw[SHA_DIGEST_LENGTH];
+    struct sha1 digest;
+    SHA1(bytes, len, raw);
+    write_hex(digest.hex, raw, sizeof(raw));
+    return digest;
+}
+
+struct sha1 digest_hmac_sha1(const char *key, const void *bytes, size_t len)
+{
+    unsigned char raw[SHA_DIGEST_LENGTH];
+    struct sha1 digest;
+    HMAC(EVP_sha1(), key, (int)strlen(key), bytes, len, raw, NULL);
+    write_hex(digest.hex, raw, sizeof(raw));
+    return digest;
+}
+
+void digest_sha256(const void *bytes, size_t len, unsigned char out[SHA256_BYTES])
+{
+    SHA256(bytes, len, out);
+}
+
+void hex_encode(struct buf *out, const void *bytes, size_t len)
+{
+    buf_reserve(out, 2 * len);
+    write_hex(out->data + out->len, bytes, len);
+    out->len += 2 * len;
+}
+
+void base64_encode(struct buf *out, const void *bytes, size_t len)
+{
+    buf_reserve(out, (len + 2) / 3 * 4);
+    out->len += (size_t)EVP_EncodeBlock((unsigned char *)out->data + out->len, bytes, (int)len);
+}
+
+bool base64_decode(struct buf *out, const char *text, size_t len)
+{
+    CLEANUP(buf_clear) struct buf packed = BUF_INIT;
+    size_t padding = 0;
+    for (size_t i = 0; i < len; i++) {
+        if (isspace((unsigned char)text[i]))
+            continue;
+        if (text[i] == '=')
+            padding++;
+        else if (padding || text[i] == '-')
+            return false;
+        buf_add_char(&packed, text[i]);
+    }
+    if (packed.len % 4 || padding > 2)
+        return false;
+
+    buf_reserve(out, packed.len);
+    int decoded = EVP_DecodeBlock((unsigned char *)out->data + out->len,
+                                  (const unsigned char *)buf_text(&packed), (int)packed.len);
+    if (decoded >= 0)
+        out->len += (size_t)decoded - padding;
+    out->data[out->len] = '\0';
+    return decoded >= 0;
+}

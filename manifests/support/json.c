@@ -1,0 +1,55 @@
+#include "manifests/support/json.h"
+
+#include <string.h>
+
+#include "manifests/support/text.h"
+
+json_t *json_at_keys(const json_t *root, const char *const *keys)
+{
+    json_t *value = (json_t *)root;
+    for (; value && *keys; keys++)
+        value = json_object_get(value, *keys);
+    return value;
+}
+
+json_t *json_ensure_keys(json_t *root, const char *const *keys)
+{
+    for (; *keys; keys++) {
+        if (!json_is_object(json_object_get(root, *keys)))
+            json_object_set_new(root, *keys, json_object());
+        root = json_object_get(root, *keys);
+    }
+    return root;
+}
+
+json_t *json_string_lossy(const char *text)
+{
+    if (!text)
+        return json_null();
+
+    CLEANUP(buf_clear) struct buf valid = BUF_INIT;
+    for (size_t left = strlen(text); left;) {
+        uint32_t code = 0;
+        size_t width = text_next_char(text, left, &code);
+        if (width)
+            buf_add(&valid, text, width);
+        else
+            buf_add_text(&valid, "\uFFFD");
+        text += width ? width : 1;
+        left -= width ? width : 1;
+    }
+    return json_stringn_nocheck(buf_text(&valid), valid.len);
+}
+
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(object, key, json_string_lossy(text));
+    else
+        json_object_del(object, key);
+}
+
+json_t *json_parse(const char *text, size_t len)
+{
+    return json_loadb(text ? text : "", len, JSON_ALLOW_NUL | JSON_DECODE_ANY, NULL);
+}

@@ -1,0 +1,50 @@
+/* Conveniences over jansson. Look-ups accept NULL and values of the wrong type, and borrow. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "manifests/support/buf.h"
+
+/* json_at(live, "metadata", "name"): the value below these keys, or NULL. */
+#define json_at(root, ...) json_at_keys((root), (const char *const[]){__VA_ARGS__, NULL})
+/* The string there, or NULL. */
+#define json_text(root, ...) json_string_value(json_at(root, __VA_ARGS__))
+/* The integer there, or 0. */
+#define json_int(root, ...) json_integer_value(json_at(root, __VA_ARGS__))
+/* The object there, made (with its parents) where anything else or nothing stands. */
+#define json_ensure(root, ...) json_ensure_keys((root), (const char *const[]){__VA_ARGS__, NULL})
+
+/* Loops that declare their own variables. The container is evaluated more than once. */
+#define JSON_EACH_ITEM(array, item)                                                                \
+    for (size_t at_##item = 0, go_##item = 1; go_##item && at_##item < json_array_size(array);     \
+         at_##item++)                                                                              \
+        for (json_t *item = (go_##item = 0, json_array_get(array, at_##item)); !go_##item;         \
+             go_##item = 1)
+#define JSON_EACH_FIELD(object, key)                                                               \
+    for (const char *key = json_object_iter_key(json_object_iter((json_t *)(object))); key;        \
+         (key) = json_object_iter_key(                                                             \
+             json_object_iter_next((json_t *)(object), json_object_key_to_iter(key))))
+/* The value of the key that JSON_EACH_FIELD is at, without a second look-up. */
+#define JSON_FIELD_VALUE(key) json_object_iter_value(json_object_key_to_iter(key))
+
+json_t *json_at_keys(const json_t *root, const char *const *keys);
+json_t *json_ensure_keys(json_t *root, const char *const *keys);
+
+/* A new string in which bytes that are not UTF-8 became U+FFFD. NULL gives JSON null. */
+json_t *json_string_lossy(const char *text);
+/* Sets a string as json_string_lossy makes it. NULL removes the key. */
+void json_set_text(json_t *object, const char *key, const char *text);
+
+/* Parses one value that a program wrote. NULL when it is not JSON. */
+json_t *json_parse(const char *text, size_t len);
+
+/* Appends the canonical form: no blanks, keys sorted by bytes, whole floats as integers, other
+ * floats in their shortest exact form. It is safe as an apply body, which the API server reads as
+ * YAML: raw UTF-8, with escapes for the characters that YAML would refuse or rewrite.
+ * Stored hashes depend on these bytes, so they never change. */
+void json_write(struct buf *out, const json_t *value);
+/* The same text, for the caller to free. */
+char *json_canonical(const json_t *value);
+/* The same scalars, indented by two blanks, keys in their own order, and a final newline. */
+void json_write_pretty(struct buf *out, const json_t *value);

@@ -1,0 +1,36 @@
+/* Allocation that aborts when memory runs out, and cleanup at the end of a scope. */
+#pragma once
+
+#include <stddef.h>
+
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define AUTO_FREE CLEANUP(free_indirect)
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+#define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Yields the pointer and leaves NULL behind, so that a cleanup no longer frees it. */
+#define TAKE(pointer)                                                                              \
+    ({                                                                                             \
+        __typeof__(pointer) taken_ = (pointer);                                                    \
+        (pointer) = NULL;                                                                          \
+        taken_;                                                                                    \
+    })
+
+/* Appends to a heap array that only this macro has grown. NULL and 0 are the empty array. */
+#define ARRAY_PUSH(array, count, ...)                                                              \
+    do {                                                                                           \
+        (array) = array_grow((array), (count), sizeof(__typeof__(*(array))));                      \
+        (array)[(count)] = __VA_ARGS__;                                                            \
+        (count)++;                                                                                 \
+    } while (0)
+
+void *xmalloc(size_t size) __attribute__((returns_nonnull));
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xrealloc(void *memory, size_t size) __attribute__((returns_nonnull));
+/* NULL stays NULL. */
+char *xstrdup(const char *text);
+char *xstrndup(const char *text, size_t len) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+
+void *array_grow(void *array, size_t count, size_t item_size) __attribute__((returns_nonnull));
+void free_indirect(void *pointer_to_pointer);

@@ -1,0 +1,54 @@
+#include "manifests/support/text.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+size_t text_next_char(const char *text, size_t len, uint32_t *out_code)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (!len)
+        return 0;
+    if (bytes[0] < 0x80) {
+        *out_code = bytes[0];
+        return 1;
+    }
+
+    size_t width = 2 + (size_t)(bytes[0] >= 0xE0) + (size_t)(bytes[0] >= 0xF0);
+    if (bytes[0] < 0xC0 || bytes[0] > 0xF4 || width > len)
+        return 0;
+    uint32_t code = bytes[0] & (0x7FU >> width);
+    for (size_t i = 1; i < width; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3FU);
+    }
+    if (code < smallest[width] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
+        return 0;
+    *out_code = code;
+    return width;
+}
+
+static bool steers_display(uint32_t code)
+{
+    return (code >= 0x80 && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+void text_add_printable(struct buf *out, const char *text)
+{
+    for (size_t left = strlen(text); left;) {
+        uint32_t code = 0;
+        size_t width = text_next_char(text, left, &code);
+        if (width && code == '\n')
+            buf_add_text(out, "\\n");
+        else if (!width || code < 0x20 || code == 0x7F)
+            buf_printf(out, "\\x%02x", (unsigned char)*text);
+        else if (steers_display(code))
+            buf_printf(out, "\\u%04x", code);
+        else
+            buf_add(out, text, width);
+        text += width ? width : 1;
+        left -= width ? width : 1;
+    }
+}

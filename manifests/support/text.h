@@ -1,0 +1,13 @@
+/* UTF-8, and text from Git or the cluster made safe for a terminal or a log. */
+#pragma once
+
+#include <stdint.h>
+
+#include "manifests/support/buf.h"
+
+/* Decodes one character and returns its width, or 0 when the bytes are not UTF-8. */
+size_t text_next_char(const char *text, size_t len, uint32_t *out_code);
+
+/* Appends `text` as part of one line: newlines, escapes, other controls, bidirectional overrides
+ * and bytes that are not UTF-8 appear as \n, \x1b or \u202e. */
+void text_add_printable(struct buf *out, const char *text);

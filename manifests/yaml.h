@@ -1,0 +1,28 @@
+/* YAML and JSON as plain values, in any encoding that people save files in. */
+#pragma once
+
+#include "manifests/support/error.h"
+#include "manifests/support/json.h"
+
+/* Appends `bytes` as UTF-8 without a byte order mark, converting from UTF-16 where needed. */
+bool yaml_decode_text(const char *bytes, size_t len, struct buf *out, struct error *err);
+
+struct yaml_file {
+    json_t *documents; /* an array, without the empty documents */
+    /* From "/DOCUMENT/JSON/pointer" to the line of that key or item, such as "/0/sets/1/ref". */
+    json_t *lines;
+};
+
+enum yaml_flags {
+    /* Plain scalars stay the text that was typed (`ref: 1.10`), except null. A repeated key at any
+     * depth is an error. */
+    YAML_AS_TYPED = 1 << 0,
+};
+
+/* Reads a settings file, a kubeconfig or the like. Errors start with "FILE:LINE: ". */
+bool yaml_read(const char *file, const char *bytes, size_t len, unsigned flags,
+               struct yaml_file *out_file, struct error *err);
+void yaml_file_clear(struct yaml_file *file);
+
+/* Appends one document in kubectl's block style, keys sorted, that reads back as the same value. */
+void yaml_write(struct buf *out, const json_t *value);

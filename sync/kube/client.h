@@ -1,0 +1,89 @@
+/* Requests to one API server, over a pool of HTTP/1.1 connections.
+ * A client belongs to one thread: callbacks run inside kube_step, may submit further requests, and
+ * must not call a function that waits. Every request has a deadline. Transient failures are tried
+ * again with backoff and Retry-After, and a 429 lowers the concurrency for a while. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "manifests/support/json.h"
+#include "sync/system/cancel.h"
+
+#define KUBE_APPLY "application/apply-patch+yaml"
+#define KUBE_MERGE_PATCH "application/merge-patch+json"
+#define KUBE_JSON_PATCH "application/json-patch+json"
+
+struct kube;
+
+/* kube_open copies the strings; the pointers below them must outlive the client. */
+struct kube_options {
+    const char *kubeconfig; /* NULL: KUBECONFIG, then ~/.kube/config, then the in-cluster account */
+    const char *context;    /* NULL: the current one */
+    const char *as;         /* a user to impersonate, or NULL */
+    int concurrency;        /* 0: the default, 16 */
+    int64_t timeout_ms;     /* for one attempt; 0: the default, 30 s */
+    const struct cancel *cancel;
+    atomic_ullong *request_counter; /* counts every attempt and watch; may be NULL */
+    /* Gets each of the server's distinct warnings once. May be NULL. */
+    void (*warn)(void *context, const char *message);
+    void *context_for_warn;
+};
+
+/* kube_submit copies all of it. */
+struct kube_request {
+    const char *method;       /* NULL: GET */
+    const char *path;         /* escaped, with its query */
+    const json_t *body;       /* sent as json_write spells it; may be NULL */
+    const char *content_type; /* NULL: application/json */
+    const char *accept;       /* NULL: application/json */
+    bool as_self;             /* without impersonation */
+    bool quiet;               /* the server's warnings are of no interest, or may quote a secret */
+};
+
+/* Valid only during the callback, which may take `error` with error_move. */
+struct kube_reply {
+    long status; /* 0 when no answer came */
+    const char *body;
+    size_t len;
+    /* Clear for 2xx. Otherwise the server's own message, with 401 and 403 as ERROR_DENIED, 404 as
+     * ERROR_NOT_FOUND, 409 as ERROR_CONFLICT, other refusals (a schema error's 500 among them) as
+     * ERROR_INPUT, and what stayed transient as ERROR_UNAVAILABLE. It may quote the request. */
+    struct error error;
+    bool is_status; /* the body is a Status: a 404 then means "absent", not "not served" */
+};
+
+typedef void kube_done_fn(void *context, struct kube_reply *reply);
+
+/* Reads the kubeconfig, without a request. */
+bool kube_open(const struct kube_options *options, struct kube **out_kube, struct error *err);
+/* Ends what is pending as kube_abort does. Stop the watches first. Accepts NULL. */
+void kube_close(struct kube *kube);
+/* For CLEANUP. */
+void kube_release(struct kube **kube);
+
+const char *kube_server(const struct kube *kube);
+/* The context's namespace, or "default". */
+const char *kube_namespace(const struct kube *kube);
+int kube_concurrency(const struct kube *kube);
+
+/* Queues a request. `done` is called exactly once, and never from inside kube_submit. */
+void kube_submit(struct kube *kube, const struct kube_request *request, kube_done_fn *done,
+                 void *context);
+/* Requests that are not done yet. Watches do not count. */
+size_t kube_pending(const struct kube *kube);
+/* Moves requests and watches on. Returns once a callback ran, kube_wake was called or `timeout_ms`
+ * passed; 0 never waits. Once cancelled, it aborts what is pending and returns false. */
+bool kube_step(struct kube *kube, int64_t timeout_ms, struct error *err);
+/* Steps until nothing is pending. */
+bool kube_drain(struct kube *kube, struct error *err);
+/* Ends every pending request with ERROR_CANCELLED, also those that the callbacks then submit. */
+void kube_abort(struct kube *kube);
+/* Makes the current or next kube_step return. Any thread may call it. */
+void kube_wake(struct kube *kube);
+/* Closes pooled connections that nothing uses, to give their memory back. */
+void kube_rest(struct kube *kube);
+
+/* One request, waited for. `out_object` may be NULL. */
+bool kube_call(struct kube *kube, const struct kube_request *request, json_t **out_object,
+               struct error *err);

@@ -1,0 +1,23 @@
+/* A watch that renews itself from the last version seen, uses bookmarks and notices a silent
+ * connection. It has a connection of its own, outside the request pool, and runs in kube_step. */
+#pragma once
+
+#include "sync/kube/client.h"
+
+struct watch;
+
+/* A callback may stop any watch, its own included. */
+struct watch_handler {
+    /* Borrows `object`. `deleted` also means that it no longer matches the selector. */
+    void (*event)(void *context, bool deleted, json_t *object);
+    /* The watch cannot go on and events may be lost: stop it, list, and watch again.
+     * ERROR_CONFLICT is an expired version (410), ERROR_DENIED a missing right. */
+    void (*ended)(void *context, const struct error *why);
+    void *context;
+};
+
+/* Watches `request->path`, which may have selectors, from a list's version. */
+struct watch *kube_watch(struct kube *kube, const struct kube_request *request,
+                         const char *resource_version, const struct watch_handler *handler);
+/* Frees the watch, ended or not. No callback follows. Accepts NULL. */
+void kube_watch_stop(struct watch *watch);

@@ -1,0 +1,43 @@
+/* The outcome of a pass, as the JSON that `-o json` prints and the record keeps:
+ *
+ *   set, source, commit, subject   commit and subject are null for a folder
+ *   time, seconds                  when the pass ended, and how long it took
+ *   result                         one of the RESULT_ words
+ *   error                          only when the pass as a whole failed
+ *   health                         healthy, progressing or unhealthy
+ *   counts                         a number for each outcome, always all of them
+ *   objects                        every object whose outcome is not "unchanged", or that is not
+ *                                  healthy: outcome, group, kind, namespace, name, and where they
+ *                                  apply file, line, uid, cause (git, drift, adoption or hook),
+ *                                  reason, health and healthReason
+ *
+ * Outcomes: created, updated, unchanged, failed, blocked (by a failed dependency), pruned,
+ * terminating, held, kept (left Git, never to be pruned), drifted (and not repaired) and skipped.
+ * No text in a report holds a secret, but any may hold control characters. */
+#pragma once
+
+#include "manifests/support/json.h"
+
+#define RESULT_IN_SYNC "in-sync"
+#define RESULT_FAILED "failed"
+#define RESULT_HELD "held"       /* all is applied, and deletions wait */
+#define RESULT_DRIFTED "drifted" /* drift is reported, paused or contested, and not repaired */
+#define RESULT_UNHEALTHY "unhealthy"
+#define RESULT_PAUSED "paused"
+#define RESULT_INTERRUPTED "interrupted"
+
+/* A report with no objects yet. `commit` and `subject` may be NULL. */
+json_t *report_new(const char *set, const char *source, const char *commit, const char *subject);
+/* Marks the whole pass as failed, now. */
+void report_fail(json_t *report, const char *message);
+
+/* 0 in sync, 3 when only deletions are held, else 1. */
+int report_exit_code(const json_t *report);
+/* The pass created, updated or pruned something. */
+bool report_wrote(const json_t *report);
+
+/* One line each, for the caller to free and to make printable:
+ *   "shop: in sync: 2 created, 0 updated, 9 unchanged, 0 failed; commit 1a2b3c4; 0.12 s"
+ *   "failed Service shop/web (app.yaml:12): the server's reason" */
+char *report_summary(const json_t *report);
+char *report_object_line(const json_t *object);

@@ -1,0 +1,20 @@
+/* Whole files and folders. Errors name the path; a missing one is ERROR_NOT_FOUND. */
+#pragma once
+
+#include "manifests/support/buf.h"
+#include "manifests/support/error.h"
+
+/* Appends the content to `into`. More than `limit` bytes is an error. */
+bool file_read(const char *path, size_t limit, struct buf *into, struct error *err);
+bool file_read_fd(int fd, const char *name, size_t limit, struct buf *into, struct error *err);
+/* Reads a token or password: UTF-8, without a byte order mark or surrounding blanks. An empty
+ * file and control characters inside are errors. */
+bool file_read_secret(const char *path, char **out_secret, struct error *err);
+/* Replaces the file in one step, readable by its owner alone. */
+bool file_write(const char *path, const void *bytes, size_t len, struct error *err);
+/* Makes the folder and its parents, for the owner alone. */
+bool file_make_folders(const char *path, struct error *err);
+/* Makes a private folder under TMPDIR. */
+bool file_make_temp_folder(char **out_path, struct error *err);
+/* Removes a file or a folder with all below it. Follows no link. A missing path is no error. */
+bool file_remove_tree(const char *path, struct error *err);
