@@ -1,0 +1,208 @@
+#include "agent/set.h"
+
+#include <stdlib.h>
+
+#include "sync/kube/discovery.h"
+
+/* Each starts with the part that the caller sees. */
+struct open_source {
+    struct set_source shown;
+    struct source_options options;
+    struct kube_options kube;
+};
+
+struct open_engine {
+    struct set_engine shown;
+    char *name, *identity, *actor;
+    const char *as;
+    bool without_audit;
+    struct engine_options options;
+    struct engine_observer ours, theirs;
+};
+
+static json_t *served_apis(const struct discovery *discovery)
+{
+    CLEANUP(strings_clear) struct strings names = {0};
+    for (size_t i = 0; i < discovery_count(discovery); i++) {
+        const struct resource *resource = discovery_at(discovery, i);
+        char *api =
+            xasprintf("%s%s%s", resource->group, *resource->group ? "/" : "", resource->version);
+        strings_push(&names, xasprintf("%s/%s", api, resource->kind));
+        strings_push(&names, api);
+    }
+
+    /* Sorted, because the facts are part of the key under which a rendering is cached. */
+    strings_sort(&names);
+    json_t *apis = json_array();
+    for (size_t i = 0; i < names.count; i++)
+        if (i == 0 || !str_eq(names.items[i], names.items[i - 1]))
+            json_array_append_new(apis, json_string_lossy(names.items[i]));
+    return apis;
+}
+
+static bool cluster_facts(void *context, json_t **out_facts, struct error *err)
+{
+    const struct open_source *open = context;
+    const struct kube_request request = {.path = "/version"};
+    CLEANUP(kube_release) struct kube *kube = NULL;
+    CLEANUP(discovery_release) struct discovery *discovery = NULL;
+    json_auto_t *version = NULL;
+    if (!kube_open(&open->kube, &kube, err) || !kube_call(kube, &request, &version, err) ||
+        !discovery_load(kube, &discovery, err))
+        return error_wrap(err, "ask the cluster for its version and APIs");
+    if (!json_text(version, "gitVersion"))
+        return error_set(err, ERROR_PROTOCOL, "%s does not give its version", kube_server(kube));
+
+    *out_facts = json_pack("{s:s, s:o}", "version", json_text(version, "gitVersion"), "apis",
+                           served_apis(discovery));
+    return true;
+}
+
+bool set_source_open(const struct set_settings *settings, const struct set_source_options *options,
+                     struct set_source **out_source, struct error *err)
+{
+    struct open_source *open = xcalloc(1, sizeof(*open));
+    open->kube = settings->kube;
+    open->kube.cancel = options->cancel;
+    open->kube.request_counter = options->kube_requests;
+    /* The account that a tenant is synced as may not exist yet. */
+    open->kube.as = NULL;
+
+    open->options = settings->source;
+    open->options.git.request_counter = options->git_requests;
+    if (options->temporary_mirror)
+        open->options.git.state_dir = NULL;
+    open->options.cluster_facts = options->without_cluster ? NULL : cluster_facts;
+    open->options.context = open;
+
+    if (!source_open(&open->options, options->cancel, &open->shown.source, err)) {
+        free(open);
+        return false;
+    }
+    open->shown.name = str_or(settings->engine.name, source_default_name(open->shown.source));
+    open->shown.identity = source_identity(open->shown.source);
+    *out_source = &open->shown;
+    return true;
+}
+
+void set_source_close(struct set_source *source)
+{
+    if (source)
+        source_close(source->source);
+    free(source);
+}
+
+void set_source_release(struct set_source **source)
+{
+    set_source_close(TAKE(*source));
+}
+
+static void on_warn(void *context, const char *message)
+{
+    const struct open_engine *open = context;
+    if (open->theirs.warn)
+        open->theirs.warn(open->theirs.context, message);
+    else
+        log_warning(open->name, "%s", message);
+}
+
+static void on_progress(void *context, const char *doing, size_t done, size_t total)
+{
+    const struct open_engine *open = context;
+    open->theirs.progress(open->theirs.context, doing, done, total);
+}
+
+static void on_wrote(void *context, const json_t *write)
+{
+    const struct open_engine *open = context;
+    if (!open->without_audit) {
+        json_auto_t *fields = json_deep_copy(write);
+        json_set_text(fields, "by", open->actor);
+        json_set_text(fields, "as", open->as);
+        log_audit(open->name, fields);
+    }
+    if (open->theirs.wrote)
+        open->theirs.wrote(open->theirs.context, write);
+}
+
+static bool on_interrupted(void *context)
+{
+    const struct open_engine *open = context;
+    return open->theirs.interrupted(open->theirs.context);
+}
+
+static bool on_load_commit(void *context, const char *commit, struct snapshot **out_snapshot,
+                           struct error *err)
+{
+    const struct open_engine *open = context;
+    return open->theirs.load_commit(open->theirs.context, commit, out_snapshot, err);
+}
+
+static struct open_engine *open_engine_new(const struct set_settings *settings,
+                                           const struct set_engine_options *options)
+{
+    struct open_engine *open = xcalloc(1, sizeof(*open));
+    open->shown.name = open->name = xstrdup(options->name);
+    open->identity = xstrdup(options->identity);
+    open->actor =
+        options->actor ? xstrdup(options->actor) : xasprintf("manifest-sync/%s", options->name);
+    open->as = settings->engine.as_self ? NULL : settings->kube.as;
+    open->without_audit = options->without_audit;
+
+    open->options = settings->engine;
+    open->options.name = open->name;
+    open->options.source = open->identity;
+    open->options.watch = options->watch;
+
+    open->theirs = options->observer;
+    open->ours = (struct engine_observer){
+        .warn = on_warn,
+        .progress = open->theirs.progress ? on_progress : NULL,
+        .wrote = on_wrote,
+        .interrupted = open->theirs.interrupted ? on_interrupted : NULL,
+        .load_commit = open->theirs.load_commit ? on_load_commit : NULL,
+        .context = open,
+    };
+    return open;
+}
+
+bool set_engine_open(const struct set_settings *settings, const struct set_engine_options *options,
+                     struct set_engine **out_engine, struct error *err)
+{
+    struct open_engine *open = open_engine_new(settings, options);
+    struct kube_options kube = settings->kube;
+    kube.cancel = options->cancel;
+    kube.request_counter = options->kube_requests;
+    kube.warn = on_warn;
+    kube.context_for_warn = open;
+    if (!kube_open(&kube, &open->shown.kube, err)) {
+        set_engine_close(&open->shown);
+        return false;
+    }
+    open->shown.engine = engine_new(open->shown.kube, &open->options, &open->ours);
+    *out_engine = &open->shown;
+    return true;
+}
+
+void set_engine_close(struct set_engine *engine)
+{
+    struct open_engine *open = (struct open_engine *)engine;
+    if (!open)
+        return;
+    engine_free(engine->engine);
+    kube_close(engine->kube);
+    free(open->name);
+    free(open->identity);
+    free(open->actor);
+    free(open);
+}
+
+void set_engine_release(struct set_engine **engine)
+{
+    set_engine_close(TAKE(*engine));
+}
+
+const char *set_record_namespace(const struct set_settings *settings)
+{
+    return str_or(settings->engine.record_namespace, RECORD_DEFAULT_NAMESPACE);
+}
