@@ -3,6 +3,7 @@
 
 #include "manifests/support/buf.h"
 #include "manifests/support/error.h"
+#include "manifests/support/str.h"
 
 /* Appends the content to `into`. More than `limit` bytes is an error. */
 bool file_read(const char *path, size_t limit, struct buf *into, struct error *err);
@@ -18,3 +19,13 @@ bool file_make_folders(const char *path, struct error *err);
 bool file_make_temp_folder(char **out_path, struct error *err);
 /* Removes a file or a folder with all below it. Follows no link. A missing path is no error. */
 bool file_remove_tree(const char *path, struct error *err);
+
+bool file_write_fd(int fd, const char *name, const void *bytes, size_t len, struct error *err);
+/* Appends the names in a folder, in no order and without "." and "..". */
+bool file_list(const char *path, struct strings *into, struct error *err);
+bool file_is_folder(const char *path);
+/* Closes a descriptor, unless it is -1, and leaves -1. Fits CLEANUP. */
+void file_close(int *fd);
+/* Turns errno into "cannot VERB PATH: CAUSE" and yields false. */
+#define file_failed(...) (file_describe_errno(__VA_ARGS__), error_failed())
+void file_describe_errno(struct error *err, const char *verb, const char *path);

@@ -14,8 +14,8 @@ struct process_options {
     const char *folder;      /* or NULL */
     const char *input;       /* standard input, or NULL for none */
     size_t input_len;
-    size_t output_limit;
-    int64_t timeout_ms;
+    size_t output_limit; /* more is ERROR_INPUT; 0: 64 MiB. Of the errors, 64 KiB are kept. */
+    int64_t timeout_ms;  /* 0: a minute */
     const struct cancel *cancel;
 };
 
@@ -30,7 +30,8 @@ bool process_run(const struct process_options *options, struct process_result *r
                  struct error *err);
 void process_result_clear(struct process_result *result);
 
-/* For a conversation: our ends of the child's three streams, none of which blocks. */
+/* For a conversation: our ends of the child's three streams, none of which blocks. `input` is a
+ * socket: write with send() and MSG_NOSIGNAL. */
 struct process {
     pid_t pid;
     int input, output, errors;
@@ -39,6 +40,9 @@ struct process {
 /* Uses only argv, env and folder. */
 bool process_start(const struct process_options *options, struct process *out_process,
                    struct error *err);
+/* Reads once from a stream, keeping `into` within `limit`. True when bytes came. At the end of the
+ * stream it closes the descriptor and leaves -1. */
+bool process_drain(int *fd, struct buf *into, size_t limit);
 /* Closes the streams, kills what still runs, and returns the exit code. */
 int process_stop(struct process *process);
 

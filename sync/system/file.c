@@ -1,0 +1,264 @@
+#include "sync/system/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "manifests/support/str.h"
+#include "manifests/support/text.h"
+
+enum {
+    READ_CHUNK = 64 * 1024,
+    SECRET_LIMIT = 1024 * 1024,
+};
+
+static const char blanks[] = " \t\r\n";
+
+void file_describe_errno(struct error *err, const char *verb, const char *path)
+{
+    int cause = errno;
+    enum error_kind kind = ERROR_SYSTEM;
+    if (cause == ENOENT || cause == ENOTDIR)
+        kind = ERROR_NOT_FOUND;
+    else if (cause == EACCES || cause == EPERM)
+        kind = ERROR_DENIED;
+    else if (cause == EISDIR)
+        kind = ERROR_INPUT;
+
+    char text[128];
+    error_format(err, kind, "cannot %s %s: %s", verb, path, strerror_r(cause, text, sizeof(text)));
+}
+
+void file_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static bool too_large(const char *name, size_t limit, struct error *err)
+{
+    const size_t mebibyte = (size_t)1 << 20;
+    if (limit >= mebibyte && limit % mebibyte == 0)
+        return error_set(err, ERROR_INPUT, "%s is larger than the limit of %zu MiB", name,
+                         limit / mebibyte);
+    return error_set(err, ERROR_INPUT, "%s is larger than the limit of %zu bytes", name, limit);
+}
+
+static bool read_to_end(int fd, const char *name, size_t limit, struct buf *into, struct error *err)
+{
+    char chunk[READ_CHUNK];
+    for (size_t total = 0;;) {
+        ssize_t got = read(fd, chunk, sizeof(chunk));
+        if (got == 0)
+            return true;
+        if (got > 0) {
+            total += (size_t)got;
+            if (total > limit)
+                return too_large(name, limit, err);
+            buf_add(into, chunk, (size_t)got);
+        } else if (errno == EAGAIN) {
+            /* A standard input that somebody else made non-blocking. */
+            poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
+        } else if (errno != EINTR) {
+            return file_failed(err, "read", name);
+        }
+    }
+}
+
+bool file_read_fd(int fd, const char *name, size_t limit, struct buf *into, struct error *err)
+{
+    struct stat info;
+    size_t expected = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
+    if (expected > limit)
+        return too_large(name, limit, err);
+
+    size_t start = into->len;
+    buf_reserve(into, expected);
+    buf_add(into, "", 0);
+    if (read_to_end(fd, name, limit, into, err))
+        return true;
+    buf_truncate(into, start);
+    return false;
+}
+
+bool file_read(const char *path, size_t limit, struct buf *into, struct error *err)
+{
+    CLEANUP(file_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return file_failed(err, "read", path);
+    return file_read_fd(fd, path, limit, into, err);
+}
+
+/* Says what keeps the bytes from being one line of UTF-8, or NULL. */
+static const char *secret_flaw(const char *text, size_t len)
+{
+    if (len == 0)
+        return "is empty";
+    if (str_starts(text, "\xff\xfe") || str_starts(text, "\xfe\xff") || memchr(text, 0, len))
+        return "is UTF-16 or binary; save it as UTF-8";
+    for (size_t at = 0, width; at < len; at += width) {
+        uint32_t code;
+        width = text_next_char(text + at, len - at, &code);
+        if (width == 0)
+            return "is not UTF-8";
+        if (code == '\n' || code == '\r')
+            return "holds more than one line";
+        if (code < 0x20 || (code >= 0x7f && code <= 0x9f))
+            return "holds a control character";
+    }
+    return NULL;
+}
+
+bool file_read_secret(const char *path, char **out_secret, struct error *err)
+{
+    CLEANUP(buf_clear) struct buf content = BUF_INIT;
+    if (!file_read(path, SECRET_LIMIT, &content, err))
+        return false;
+
+    const char *start = buf_text(&content);
+    const char *end = start + content.len;
+    if (str_starts(start, "\xef\xbb\xbf"))
+        start += 3;
+    start += strspn(start, blanks);
+    while (end > start && end[-1] && strchr(blanks, end[-1]))
+        end--;
+
+    const char *flaw = secret_flaw(start, (size_t)(end - start));
+    if (flaw)
+        return error_set(err, ERROR_INPUT, "%s %s", path, flaw);
+    *out_secret = xstrndup(start, (size_t)(end - start));
+    return true;
+}
+
+bool file_write_fd(int fd, const char *name, const void *bytes, size_t len, struct error *err)
+{
+    for (size_t done = 0; done < len;) {
+        ssize_t wrote = write(fd, (const char *)bytes + done, len - done);
+        if (wrote >= 0)
+            done += (size_t)wrote;
+        else if (errno != EINTR)
+            return file_failed(err, "write", name);
+    }
+    return true;
+}
+
+bool file_write(const char *path, const void *bytes, size_t len, struct error *err)
+{
+    AUTO_FREE char *draft = xasprintf("%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return file_failed(err, "write", path);
+
+    bool written = file_write_fd(fd, path, bytes, len, err);
+    if (close(fd) != 0 && written)
+        written = file_failed(err, "write", path);
+    if (written && rename(draft, path) != 0)
+        written = file_failed(err, "write", path);
+    if (!written)
+        unlink(draft);
+    return written;
+}
+
+bool file_is_folder(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+static bool make_folder(const char *path, struct error *err)
+{
+    if (mkdir(path, 0700) == 0)
+        return true;
+    int cause = errno;
+    if (file_is_folder(path))
+        return true;
+    errno = cause;
+    return file_failed(err, "make the folder", path);
+}
+
+bool file_make_folders(const char *path, struct error *err)
+{
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        AUTO_FREE char *parent = xstrndup(path, (size_t)(slash - path));
+        if (*parent && !make_folder(parent, err))
+            return false;
+    }
+    return make_folder(path, err);
+}
+
+bool file_make_temp_folder(char **out_path, struct error *err)
+{
+    const char *parent = str_or(getenv("TMPDIR"), "/tmp");
+    AUTO_FREE char *path = xasprintf("%s/manifest-sync.XXXXXX", parent);
+    if (!mkdtemp(path))
+        return file_failed(err, "make a temporary folder in", parent);
+    *out_path = TAKE(path);
+    return true;
+}
+
+static bool list_open_folder(int fd, const char *path, struct strings *into, struct error *err)
+{
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    DIR *folder = copy < 0 ? NULL : fdopendir(copy);
+    if (!folder) {
+        file_describe_errno(err, "list", path);
+        file_close(&copy);
+        return false;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (!str_eq(entry->d_name, ".") && !str_eq(entry->d_name, ".."))
+            strings_add(into, entry->d_name);
+    closedir(folder);
+    return true;
+}
+
+bool file_list(const char *path, struct strings *into, struct error *err)
+{
+    CLEANUP(file_close) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return file_failed(err, "list", path);
+    return list_open_folder(fd, path, into, err);
+}
+
+/* Works from descriptors, so that a link put in a folder's place meanwhile leads nowhere. */
+static bool remove_at(int parent, const char *name, const char *path, struct error *err)
+{
+    if (unlinkat(parent, name, 0) == 0 || errno == ENOENT || errno == ENOTDIR)
+        return true;
+    int cause = errno;
+    CLEANUP(file_close)
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0) {
+        errno = errno == ENOTDIR ? cause : errno;
+        return file_failed(err, "remove", path);
+    }
+    fchmod(fd, 0700); /* Tools leave read-only folders behind. */
+
+    CLEANUP(strings_clear) struct strings names = {0};
+    if (!list_open_folder(fd, path, &names, err))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *below = xasprintf("%s/%s", path, names.items[i]);
+        if (!remove_at(fd, names.items[i], below, err))
+            return false;
+    }
+    if (unlinkat(parent, name, AT_REMOVEDIR) != 0 && errno != ENOENT)
+        return file_failed(err, "remove", path);
+    return true;
+}
+
+bool file_remove_tree(const char *path, struct error *err)
+{
+    /* A final slash would make the system follow a link. */
+    AUTO_FREE char *name = xstrdup(path);
+    for (size_t len = strlen(name); len > 0 && name[len - 1] == '/'; len--)
+        name[len - 1] = '\0';
+    return remove_at(AT_FDCWD, name, path, err);
+}
