@@ -82,6 +82,13 @@ enum idle_result engine_idle(struct engine *engine, int64_t deadline_ms, json_t 
  * `changes` is true when the pass would write or hold anything. */
 json_t *engine_diff(struct engine *engine, const struct pass_request *request);
 
+/* The set as the cluster has it now, judged without Git and without a write: a report of the
+ * record's last commit, with the result in-sync or drifted, whose objects are those that drifted
+ * or are not healthy. `missing` maps a kind to how many of its objects are gone. With
+ * `controllers`, objects also list [{field, manager, time}] of what controllers own, as `others`.
+ */
+json_t *engine_inspect(struct engine *engine, bool controllers);
+
 struct delete_request {
     bool orphan;  /* only let go of the objects */
     bool approve; /* the deletions that would be held */

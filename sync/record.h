@@ -2,6 +2,7 @@
  * outlive the host. It is read and written without impersonation. */
 #pragma once
 
+#include "manifests/support/digest.h"
 #include "manifests/support/str.h"
 #include "sync/kube/client.h"
 
@@ -13,6 +14,7 @@ struct record {
     char *key;              /* keys the hashes of Secrets */
     char *resource_version; /* NULL while the cluster has no such record */
     bool damaged;           /* it exists and could not be read; the next save replaces it */
+    struct sha1 stored;     /* of the content last read or written */
     json_t *kinds;          /* keys are "Kind" or "Kind.group" */
     json_t *namespaces;     /* keys are the namespaces of members */
     /* The agent writes `state`:
@@ -24,6 +26,7 @@ struct record {
      *   rejected   {commit, reason, time, fallback}: what a rollback keeps out; `fallback` is null
      *              when there was no commit to return to
      *   waiting    {commit, reason}: a newer commit that a pin or a window holds back
+     *   held       the uids of all the deletions that wait for an approval
      * and keys that only passes read. */
     json_t *state;
     /* Operators write `controls`. Each control is {by, why, since, until}, `until` being optional:
@@ -42,6 +45,18 @@ bool record_list(struct kube *kube, const char *namespace, struct strings *out_n
                  struct error *err);
 void record_clear(struct record *record);
 
+/* Reads a record from its Secret. */
+bool record_from_secret(const json_t *secret, const char *namespace, const char *name,
+                        struct record *out_record, struct error *err);
+/* Stores all but the controls, unless it is stored already. Takes in another writer's kinds,
+ * namespaces and controls, and makes the Secret anew where it is gone. */
+bool record_save(struct kube *kube, struct record *record, struct error *err);
+/* Takes in what another writer stored. */
+void record_merge(struct record *record, const struct record *stored);
+bool record_delete(struct kube *kube, const struct record *record, struct error *err);
+/* The path of the record's Secret, or a selector for it alone. The caller frees it. */
+char *record_path(const struct record *record, bool as_selector);
+
 /* Lets `edit` change the controls and stores them, starting over when another writer came between.
  * A set without a record is ERROR_NOT_FOUND. */
 bool record_edit_controls(struct kube *kube, const char *namespace, const char *name,
@@ -52,3 +67,5 @@ bool record_edit_controls(struct kube *kube, const char *namespace, const char *
 json_t *control_new(const char *by, const char *why, time_t until);
 /* The control exists and has not ended. */
 bool control_active(const json_t *control, time_t now);
+/* Such as "paused by ana until 2031-04-09T07:08:09Z (failover)". The caller frees it. */
+char *control_describe(const json_t *control, const char *verb);

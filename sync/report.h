@@ -4,7 +4,9 @@
  *   time, seconds                  when the pass ended, and how long it took
  *   result                         one of the RESULT_ words
  *   error                          only when the pass as a whole failed
+ *   note                           what else explains the result, such as who paused the set
  *   health                         healthy, progressing or unhealthy
+ *   rejected, waiting              only while in force, as in the record's state
  *   counts                         a number for each outcome, always all of them
  *   objects                        every object whose outcome is not "unchanged", or that is not
  *                                  healthy: outcome, group, kind, namespace, name, and where they
@@ -16,13 +18,18 @@
  * No text in a report holds a secret, but any may hold control characters. */
 #pragma once
 
-#include "manifests/support/json.h"
+#include <stdint.h>
+
+#include "manifests/id.h"
 
 #define RESULT_IN_SYNC "in-sync"
 #define RESULT_FAILED "failed"
 #define RESULT_HELD "held"       /* all is applied, and deletions wait */
 #define RESULT_DRIFTED "drifted" /* drift is reported, paused or contested, and not repaired */
 #define RESULT_UNHEALTHY "unhealthy"
+#define RESULT_TERMINATING "terminating" /* all is done, and deleted objects have yet to go */
+#define RESULT_ROLLED_BACK "rolled-back" /* an earlier commit is in force, as `rejected` says */
+#define RESULT_WAITING "waiting"         /* a pin or a window holds back the commit in `waiting` */
 #define RESULT_PAUSED "paused"
 #define RESULT_INTERRUPTED "interrupted"
 
@@ -31,7 +38,16 @@ json_t *report_new(const char *set, const char *source, const char *commit, cons
 /* Marks the whole pass as failed, now. */
 void report_fail(json_t *report, const char *message);
 
-/* 0 in sync, 3 when only deletions are held, else 1. */
+/* For those who fill a report: a new object, and adding it (which takes it over) or only counting.
+ */
+json_t *report_object(const struct object_id *id, const char *outcome, const char *reason);
+void report_add(json_t *report, json_t *object);
+void report_count(json_t *report, const char *outcome, size_t more);
+/* Sets the times, and the result that the counts call for unless another is set. */
+void report_finish(json_t *report, int64_t started_ms);
+
+bool report_is(const json_t *report, const char *result);
+/* 0 in sync or terminating, 3 when only deletions are held, else 1. */
 int report_exit_code(const json_t *report);
 /* The pass created, updated or pruned something. */
 bool report_wrote(const json_t *report);

@@ -1,0 +1,22 @@
+/* Whether a live object works, by the kstatus conventions. */
+#pragma once
+
+#include "manifests/id.h"
+
+/* From best to worst. */
+enum health {
+    HEALTH_HEALTHY,
+    HEALTH_PROGRESSING,
+    HEALTH_UNHEALTHY, /* waiting will not help */
+};
+
+/* Appends to `reason` why the object is not healthy. */
+enum health health_assess(const struct object_id *id, const json_t *live, struct buf *reason);
+/* "healthy", "progressing" or "unhealthy". */
+const char *health_word(enum health health);
+
+/* Appends what keeps a Pod from running, such as "ImagePullBackOff: ...". False when nothing does.
+ */
+bool health_pod_trouble(const json_t *pod, struct buf *reason);
+/* The label selector of a workload's Pods, not yet escaped, or NULL. The caller frees it. */
+char *health_pod_selector(const json_t *workload);

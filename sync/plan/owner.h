@@ -1,0 +1,30 @@
+/* A set as the owner of objects, and who else writes to them. */
+#pragma once
+
+#include "manifests/support/json.h"
+#include "manifests/support/str.h"
+
+#define MANAGER_PREFIX "manifest-sync/"
+#define MANAGER_BEFORE_ADOPTION "before-adoption"
+
+/* Borrows all but `manager`. */
+struct owner {
+    const char *name;
+    const char *id;  /* the ApplySet id */
+    const char *key; /* keys the hashes of sensitive objects */
+    const struct strings *human_managers;
+    char manager[sizeof(MANAGER_PREFIX) + 64];
+};
+
+struct owner owner_make(const char *name, const char *id, const char *key,
+                        const struct strings *human_managers);
+
+/* Each takes an entry of metadata.managedFields. Subresources' entries are nobody's. */
+bool entry_is_person(const json_t *entry, const struct owner *owner);
+/* kubectl apply, Helm, Flux, Argo CD or another set: what an adoption takes over. */
+bool entry_is_deployer(const json_t *entry, const struct owner *owner);
+/* Neither of those, nor this set, nor what an adoption kept. */
+bool entry_is_controller(const json_t *entry, const struct owner *owner);
+
+/* Borrows the entry of our own apply, or returns NULL. */
+json_t *owner_entry(const struct owner *owner, const json_t *live);

@@ -1,0 +1,22 @@
+/* Stepped rollouts: a new Pod template reaches some Pods, then waits for an operator.
+ *
+ * A StatefulSet stops at its partition. A Deployment carries the number of Pods to update in an
+ * annotation and is paused on reaching it. Both live on the object, under a manager of their own,
+ * so a step outlives the agent and is not drift. Patches are new merge patches. */
+#pragma once
+
+#include "manifests/id.h"
+#include "manifests/policy.h"
+
+#define STEP_MANAGER "manifest-sync-rollout"
+#define ANNOTATION_STEP_TARGET "rollout.manifest-sync/target"
+
+/* How many Pods may have the new template now, or -1 when no step is in force. */
+long long step_target(const struct object_id *id, const json_t *live);
+/* The target one step beyond `from` Pods. */
+long long step_after(const struct policy *policy, long long replicas, long long from);
+
+/* Lets `target` Pods update. A target of all the replicas ends the stepping. */
+json_t *step_patch(const struct object_id *id, long long replicas, long long target);
+/* A Deployment has reached its target and is not paused yet. */
+bool step_is_due(const struct object_id *id, const json_t *live);
