@@ -18,22 +18,18 @@ char *tenant_user(const json_t *block, const char *set_name);
  * default for engine.namespace. */
 void tenant_namespaces(const json_t *block, struct strings *into);
 
-/* The companion set's objects. */
-bool tenant_snapshot(const json_t *block, const char *set_name, struct snapshot **out_snapshot,
-                     struct error *err);
-
-/* The companion set, open. */
+/* The companion set: give `settings`, `name` and `identity` to set_engine_open, and `snapshot` to
+ * each pass. It has no source to open. */
 struct tenant {
-    char *name, *source;
-    struct snapshot *snapshot; /* for pass_request.snapshot */
-    struct engine_options options;
-    struct engine *engine;
+    char *name, *identity;
+    struct set_settings settings;
+    struct snapshot *snapshot;
 };
 
-/* `settings` has a name and a `tenant:` block. It, `kube` and `observer` are borrowed for the
- * tenant's whole life. `kube` may impersonate: the companion does not. */
-bool tenant_open(const struct set_settings *settings, struct kube *kube, bool watch,
-                 const struct engine_observer *observer, struct tenant **out_tenant,
+/* `settings` has a name and a `tenant:` block, and is borrowed for the tenant's whole life. */
+bool tenant_open(const struct set_settings *settings, struct tenant **out_tenant,
                  struct error *err);
 /* Accepts NULL. */
 void tenant_close(struct tenant *tenant);
+/* For CLEANUP. */
+void tenant_release(struct tenant **tenant);

@@ -12,7 +12,8 @@
 #include "manifests/support/error.h"
 #include "manifests/support/json.h"
 
-/* Checks the `windows:` block, whose scalars are strings. Errors are ERROR_USAGE, without a file. */
+/* Checks the `windows:` block, whose scalars are strings. Errors are ERROR_USAGE, without a file.
+ */
 bool windows_check(const json_t *block, struct error *err);
 
 /* Why new commits must wait at `now`, for pass_request.hold_commits and for the caller to free.
