@@ -1,0 +1,200 @@
+#include "agent/source/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <git2.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/source/path.h"
+#include "manifests/support/str.h"
+#include "sync/system/file.h"
+
+struct folder_tree {
+    struct tree tree;
+    int root;
+    bool wants_submodules;
+    struct strings submodules; /* their paths, from .gitmodules */
+};
+
+static bool refuse(const char *path, struct error *err)
+{
+    bool missing = errno == ENOENT || errno == ENOTDIR;
+    return error_set(err, missing ? ERROR_NOT_FOUND : ERROR_SYSTEM, "%s: %m", str_or(path, "."));
+}
+
+static void close_dir(DIR **dir)
+{
+    if (*dir)
+        closedir(*dir);
+}
+
+static DIR *open_dir(const struct folder_tree *folder, const char *path)
+{
+    int fd = openat(folder->root, str_or(path, "."), O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return fd < 0 ? NULL : fdopendir(fd);
+}
+
+/* The next name but "." and "..". At the end it is NULL, and errno is 0. */
+static const char *next_name(DIR *dir)
+{
+    const struct dirent *found;
+    do {
+        errno = 0;
+        found = readdir(dir);
+    } while (found && (str_eq(found->d_name, ".") || str_eq(found->d_name, "..")));
+    return found ? found->d_name : NULL;
+}
+
+/* A submodule that was never checked out is an empty folder, and must not be read as one. */
+static bool is_closed_submodule(const struct folder_tree *folder, const char *path)
+{
+    if (!strings_contain(&folder->submodules, path))
+        return false;
+    AUTO_FREE char *marker = path_join(path, ".git");
+    if (faccessat(folder->root, marker, F_OK, 0) == 0)
+        return !folder->wants_submodules;
+    CLEANUP(close_dir) DIR *dir = open_dir(folder, path);
+    return dir && !next_name(dir);
+}
+
+static bool folder_stat(struct tree *tree, const char *path, struct tree_entry *out_entry,
+                        struct error *err)
+{
+    const struct folder_tree *folder = (struct folder_tree *)tree;
+    struct stat status;
+    if (fstatat(folder->root, str_or(path, "."), &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return refuse(path, err);
+    *out_entry = (struct tree_entry){.type = TREE_OTHER};
+    if (S_ISREG(status.st_mode))
+        out_entry->type = TREE_FILE;
+    if (S_ISLNK(status.st_mode))
+        out_entry->type = TREE_LINK;
+    if (S_ISDIR(status.st_mode))
+        out_entry->type = is_closed_submodule(folder, path) ? TREE_SUBMODULE : TREE_FOLDER;
+    return true;
+}
+
+static bool folder_list(struct tree *tree, const char *path, tree_visit_fn *visit, void *context,
+                        struct error *err)
+{
+    CLEANUP(close_dir) DIR *dir = open_dir((struct folder_tree *)tree, path);
+    if (!dir)
+        return refuse(path, err);
+    for (const char *name; (name = next_name(dir));) {
+        AUTO_FREE char *child = path_join(path, name);
+        struct tree_entry entry;
+        if (!folder_stat(tree, child, &entry, err))
+            return false;
+        entry.name = name;
+        if (!visit(context, &entry, err))
+            return false;
+    }
+    return errno == 0 || refuse(path, err);
+}
+
+static bool read_link(const struct folder_tree *folder, const char *path, struct buf *into,
+                      struct error *err)
+{
+    char target[PATH_MAX];
+    ssize_t len = readlinkat(folder->root, path, target, sizeof(target));
+    if (len < 0)
+        return refuse(path, err);
+    buf_add(into, target, (size_t)len);
+    return true;
+}
+
+static bool folder_read(struct tree *tree, const char *path, size_t limit, struct buf *into,
+                        struct error *err)
+{
+    const struct folder_tree *folder = (struct folder_tree *)tree;
+    int fd = openat(folder->root, path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ELOOP ? read_link(folder, path, into, err) : refuse(path, err);
+    bool done = file_read_fd(fd, path, limit, into, err);
+    close(fd);
+    return done;
+}
+
+static void folder_close(struct tree *tree)
+{
+    struct folder_tree *folder = (struct folder_tree *)tree;
+    close(folder->root);
+    strings_clear(&folder->submodules);
+    free(folder);
+}
+
+static int add_submodule(const git_config_entry *entry, void *paths)
+{
+    if (entry->value)
+        strings_add(paths, entry->value);
+    return 0;
+}
+
+static void find_submodules(const char *root, struct strings *paths)
+{
+    AUTO_FREE char *file = path_join(root, ".gitmodules");
+    if (access(file, R_OK) != 0)
+        return;
+    git_libgit2_init();
+    git_config *config = NULL;
+    if (git_config_open_ondisk(&config, file) == 0)
+        git_config_foreach_match(config, "^submodule\\..*\\.path$", add_submodule, paths);
+    git_config_free(config);
+    git_libgit2_shutdown();
+}
+
+bool folder_tree_open(const char *root, bool submodules, struct tree **out_tree, struct error *err)
+{
+    int fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return refuse(root, err);
+    struct folder_tree *folder = xmalloc(sizeof(*folder));
+    *folder = (struct folder_tree){
+        .tree = {folder_list, folder_stat, folder_read, folder_close},
+        .root = fd,
+        .wants_submodules = submodules,
+    };
+    find_submodules(root, &folder->submodules);
+    *out_tree = &folder->tree;
+    return true;
+}
+
+char *folder_find_clone(const char *folder)
+{
+    char *top = xstrdup(folder);
+    for (char *slash; (slash = strrchr(top, '/')); *slash = '\0') {
+        AUTO_FREE char *marker = path_join(top, ".git");
+        if (access(marker, F_OK) == 0)
+            return top;
+    }
+    free(top);
+    return NULL;
+}
+
+char *folder_origin(const char *clone)
+{
+    git_libgit2_init();
+    git_repository *repository = NULL;
+    git_config *config = NULL;
+    /* A CI job often works in a clone of another user, which libgit2 will not open as a whole. */
+    AUTO_FREE char *file = path_join(clone, ".git/config");
+    if (git_repository_open(&repository, clone) == 0)
+        git_repository_config(&config, repository);
+    else
+        git_config_open_ondisk(&config, file);
+
+    git_buf found = {0};
+    char *url = NULL;
+    if (config && git_config_get_string_buf(&found, config, "remote.origin.url") == 0)
+        url = xstrdup(found.ptr);
+    git_buf_dispose(&found);
+    git_config_free(config);
+    git_repository_free(repository);
+    git_libgit2_shutdown();
+    return url;
+}
