@@ -206,3 +206,13 @@ const char *set_record_namespace(const struct set_settings *settings)
 {
     return str_or(settings->engine.record_namespace, RECORD_DEFAULT_NAMESPACE);
 }
+
+bool set_derive_name(const struct source_options *source, char **out_name, struct error *err)
+{
+    struct source *open = NULL;
+    if (!source_open(source, NULL, &open, err))
+        return false;
+    *out_name = xstrdup(source_default_name(open));
+    source_close(open);
+    return true;
+}

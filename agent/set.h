@@ -54,3 +54,5 @@ void set_engine_release(struct set_engine **engine);
 
 /* Where the set's record lives; never NULL. */
 const char *set_record_namespace(const struct set_settings *settings);
+/* For settings_request.derive_name. */
+bool set_derive_name(const struct source_options *source, char **out_name, struct error *err);

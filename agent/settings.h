@@ -30,15 +30,35 @@ struct set_settings {
 struct settings {
     const char *state_dir; /* never NULL */
     const char *socket;    /* the control socket; never NULL */
+    /* Where a client also looks for the service; NULL once either of those two was given. */
+    const char *fallback_socket;
     const char *listen;
     enum log_format log_format;
     struct set_settings *sets;
     size_t set_count;
 };
 
+struct settings_request {
+    const json_t *flags; /* the shared flags of the command line */
+    bool needs_source;   /* otherwise flags that name none still make one set */
+    bool for_service;
+    /* Names a set that has no name, where the file has several. NULL leaves it without. */
+    bool (*derive_name)(const struct source_options *source, char **out_name, struct error *err);
+};
+
+/* Reads the flags and the file that --config names. There is always at least one set, and each
+ * follows those that it depends on. Errors are ERROR_USAGE. */
+bool settings_load(const struct settings_request *request, struct settings **out_settings,
+                   struct error *err);
+/* The same, with the file's content given. */
+bool settings_parse(const struct settings_request *request, const char *bytes, size_t len,
+                    struct settings **out_settings, struct error *err);
 /* Reads the same command line, and the settings file as it is now, into new settings. */
 bool settings_reload(const struct settings *settings, struct settings **out_settings,
                      struct error *err);
 /* Settings are shared by count, so that a set keeps its own across a reload. Thread-safe. */
 struct settings *settings_ref(struct settings *settings);
+/* Accepts NULL. */
 void settings_unref(struct settings *settings);
+/* For CLEANUP. */
+void settings_release(struct settings **settings);

@@ -1,0 +1,211 @@
+#include "agent/settings/flags.h"
+
+#include <string.h>
+
+#include "agent/service/tenant.h"
+#include "agent/service/windows.h"
+#include "agent/settings/values.h"
+
+#define FIELD(member) .field = (offsetof(struct set_settings, member) + 1)
+#define SOURCE .group = FLAGS_SOURCE
+#define OBJECTS .group = FLAGS_OBJECTS
+#define CLUSTER .group = FLAGS_CLUSTER
+#define SYNC .group = FLAGS_SYNC
+#define SERVICE .group = FLAGS_SERVICE
+#define GIT .group = FLAGS_GIT
+#define RENDERING .group = FLAGS_RENDERING
+#define GENERAL .group = FLAGS_GENERAL
+
+const struct flag shared_flags[] = {
+    {"repo", FLAG_REPO, "URL|PATH", "the Git repository", SOURCE, FIELD(source.git.repo)},
+    {"ref", FLAG_TEXT, "REF",
+     "branch, tag, commit or semver range (default: the repository's default branch)", SOURCE,
+     FIELD(source.git.ref)},
+    {"path", FLAG_TEXT, "PATH", "the folder of manifests inside the repository (default: its root)",
+     SOURCE, FIELD(source.path)},
+    {"dir", FLAG_PATH, "FOLDER", "a working tree, in place of --repo", SOURCE, FIELD(source.dir)},
+
+    {"namespace", FLAG_TEXT, "NAME", "the namespace of objects that name none", 'n',
+     value_check_name, OBJECTS, FIELD(engine.namespace)},
+    {"force-namespace", FLAG_TEXT, "NAME", "the namespace of every namespaced object",
+     .check = value_check_name, OBJECTS, FIELD(engine.force_namespace)},
+    {"label", FLAG_PAIRS, "KEY=VALUE", "a label for every object", .check = value_check_label,
+     OBJECTS, FIELD(source.parse.labels)},
+    {"annotation", FLAG_PAIRS, "KEY=VALUE", "an annotation for every object",
+     .check = value_check_annotation, OBJECTS, FIELD(source.parse.annotations)},
+    {"substitute", FLAG_SWITCH, NULL, "replace ${VAR} and ${VAR:=default} in manifests", OBJECTS},
+    {"var", FLAG_PAIRS, "KEY=VALUE", "a value for ${KEY}; implies --substitute",
+     .check = value_check_variable, OBJECTS, FIELD(source.parse.variables)},
+
+    {"name", FLAG_TEXT, "NAME",
+     "the set's name (default: from the repository and path); with --config, picks one set",
+     .check = value_check_set_name, CLUSTER, FIELD(engine.name)},
+    {"kubeconfig", FLAG_CREDENTIAL, "FILE",
+     "the kubeconfig (default: $KUBECONFIG, ~/.kube/config, then the Pod's account)", CLUSTER,
+     FIELD(kube.kubeconfig)},
+    {"context", FLAG_TEXT, "NAME", "the kubeconfig's context (default: the current one)", CLUSTER,
+     FIELD(kube.context)},
+    {"as", FLAG_TEXT, "USER", "act as this user, or as system:serviceaccount:NAMESPACE:NAME",
+     CLUSTER, FIELD(kube.as)},
+    {"record-namespace", FLAG_TEXT, "NAME", "where the set's record is kept (default: kube-system)",
+     .check = value_check_name, CLUSTER, FIELD(engine.record_namespace)},
+    {"request-timeout", FLAG_DURATION, "TIME", "for one request to the cluster (default: 30s)",
+     CLUSTER, FIELD(kube.timeout_ms)},
+
+    {"no-prune", FLAG_SWITCH, NULL, "never delete objects that left Git", SYNC,
+     FIELD(engine.no_prune)},
+    {"approve", FLAG_SWITCH, NULL, "carry out the deletions that would be held (not for run)", SYNC,
+     FIELD(approve)},
+    {"adopt", FLAG_SWITCH, NULL, "take over objects that another set owns", SYNC, FIELD(adopt)},
+    {"drift", FLAG_CHOICE, "repair|report", "what to do about hand edits (default: repair)", SYNC},
+    {"human-manager", FLAG_LIST, "NAME", "a field manager, besides kubectl, whose fields are drift",
+     SYNC, FIELD(engine.human_managers)},
+    {"allow-namespace", FLAG_LIST, "NAME", "refuse a commit that reaches beyond these namespaces",
+     .check = value_check_name, SYNC, FIELD(engine.allowed_namespaces)},
+    {"wait", FLAG_SWITCH, NULL, "wait until every object is healthy", SYNC, FIELD(engine.wait)},
+    {"timeout", FLAG_DURATION, "TIME", "for all the waiting of one sync (default: 5m)", SYNC,
+     FIELD(engine.timeout_ms)},
+    {"rollback", FLAG_SWITCH, NULL, "return to the last healthy commit when one stays unhealthy",
+     SYNC, FIELD(engine.rollback)},
+    {"concurrency", FLAG_NUMBER, "N", "requests in flight at once (default: 16)",
+     .check = value_check_concurrency, SYNC, FIELD(kube.concurrency)},
+    {"depends-on", FLAG_LIST, "NAME", "sets that must be healthy first",
+     .check = value_check_set_name, SYNC, PLACE_FILE_ONLY, FIELD(depends_on)},
+    {"windows", FLAG_BLOCK, "LIST", "when new commits are taken: days, hours and time-zone",
+     .check_block = windows_check, SYNC, PLACE_FILE_ONLY, FIELD(windows)},
+    {"tenant", FLAG_BLOCK, "MAP", "confine the set to namespaces that the agent keeps for it",
+     .check_block = tenant_check, SYNC, PLACE_FILE_ONLY, FIELD(tenant)},
+
+    {"interval", FLAG_DURATION, "TIME", "between polls of Git (default: 30s)", SERVICE,
+     FIELD(interval_ms)},
+    {"listen", FLAG_TEXT, "ADDR", "serve /healthz, /readyz, /metrics and webhooks on HOST:PORT",
+     SERVICE, PLACE_TOP},
+    {"webhook-secret-file", FLAG_CREDENTIAL, "FILE", "turns on POST /hooks/NAME, with this secret",
+     SERVICE, FIELD(webhook_secret_file)},
+    {"notify-url", FLAG_TEXT, "URL", "gets a POST when the set's state changes",
+     .check = value_check_web_url, SERVICE, FIELD(notify_url)},
+    {"notify-url-file", FLAG_CREDENTIAL, "FILE", "holds that URL, where it is a secret", SERVICE,
+     FIELD(notify_url_file)},
+    {"notify-format", FLAG_CHOICE, "json|slack", "the form of a notification (default: json)",
+     SERVICE, FIELD(notify_format)},
+    {"leader-elect", FLAG_SWITCH, NULL, "write only while holding the set's Lease", SERVICE,
+     FIELD(leader_elect)},
+
+    {"git-timeout", FLAG_DURATION, "TIME", "for one listing or fetch", GIT,
+     FIELD(source.git.timeout_ms)},
+    {"git-username", FLAG_TEXT, "USER", "the user for HTTPS", GIT, FIELD(source.git.username)},
+    {"git-password-file", FLAG_CREDENTIAL, "FILE", "holds the password or token for HTTPS", GIT,
+     FIELD(source.git.password_file)},
+    {"git-ca-file", FLAG_CREDENTIAL, "FILE", "the CA that signed the server's certificate", GIT,
+     FIELD(source.git.ca_file)},
+    {"git-cert-file", FLAG_CREDENTIAL, "FILE", "a client certificate", GIT,
+     FIELD(source.git.cert_file)},
+    {"git-key-file", FLAG_CREDENTIAL, "FILE", "that certificate's key", GIT,
+     FIELD(source.git.key_file)},
+    {"git-proxy", FLAG_TEXT, "URL", "a proxy for HTTP and HTTPS", GIT, FIELD(source.git.proxy)},
+    {"ssh-key-file", FLAG_CREDENTIAL, "FILE", "the private key for SSH", GIT,
+     FIELD(source.git.ssh_key_file)},
+    {"known-hosts", FLAG_CREDENTIAL, "FILE", "the SSH host keys to trust", GIT,
+     FIELD(source.git.known_hosts_file)},
+    {"allowed-signers", FLAG_CREDENTIAL, "FILE", "require an SSH signature by one of these keys",
+     GIT, FIELD(source.git.allowed_signers_file)},
+    {"gpg-keyring", FLAG_CREDENTIAL, "FILE", "require an OpenPGP signature by one of these keys",
+     GIT, FIELD(source.git.gpg_keyring_file)},
+    {"submodules", FLAG_SWITCH, NULL, "fetch the submodules under the path", GIT,
+     FIELD(source.git.submodules)},
+
+    {"values", FLAG_LIST, "PATH", "a values file, relative to the chart", RENDERING,
+     FIELD(source.values_files)},
+    {"release-name", FLAG_TEXT, "NAME", "the release's name in a chart", RENDERING,
+     FIELD(source.release_name)},
+    {"allow-remote-bases", FLAG_SWITCH, NULL, "let kustomize fetch bases from URLs", RENDERING,
+     FIELD(source.allow_remote_bases)},
+    {"sops-age-key-file", FLAG_CREDENTIAL, "FILE", "the age key that decrypts SOPS files",
+     RENDERING, FIELD(source.sops_age_key_file)},
+    {"render-timeout", FLAG_DURATION, "TIME", "for one run of kustomize, helm or sops", RENDERING,
+     FIELD(source.render_timeout_ms)},
+
+    {"config", FLAG_PATH, "FILE", "the settings file, which flags override", GENERAL,
+     PLACE_FLAG_ONLY},
+    {"state-dir", FLAG_PATH, "FOLDER",
+     "the cache (default: $STATE_DIRECTORY, else ~/.local/state/manifest-sync)", GENERAL,
+     PLACE_TOP},
+    {"socket", FLAG_PATH, "FILE",
+     "the service's socket (default: control.sock in $RUNTIME_DIRECTORY, else in the cache)",
+     GENERAL, PLACE_TOP},
+    {"log-format", FLAG_CHOICE, "text|json", "the form of the log (default: text)", GENERAL,
+     PLACE_TOP},
+    {"output", FLAG_TEXT, "FORMAT", "the form of the result", 'o', GENERAL, PLACE_FLAG_ONLY},
+    {"help", FLAG_SWITCH, NULL, "show this help", 'h', GENERAL, PLACE_FLAG_ONLY},
+    {0},
+};
+
+const struct flag *flag_find(const struct flag *table, const char *name)
+{
+    for (const struct flag *flag = table; flag && flag->name; flag++)
+        if (str_eq(flag->name, name))
+            return flag;
+    return NULL;
+}
+
+static bool store_pair(const struct flag *flag, const char *text, json_t *values, struct error *err)
+{
+    const char *equals = strchr(text, '=');
+    AUTO_FREE char *key = xstrndup(text, equals ? (size_t)(equals - text) : 0);
+    if (!equals || !*key)
+        return error_set(err, ERROR_USAGE, "must be KEY=VALUE");
+    if (flag->check && !flag->check(text, err))
+        return false;
+    json_set_text(json_ensure(values, flag->name), key, equals + 1);
+    return true;
+}
+
+static bool convert(const struct flag *flag, const char *text, json_t **out_value,
+                    struct error *err)
+{
+    bool on = false;
+    int64_t number = 0;
+    switch (flag->type) {
+    case FLAG_SWITCH:
+        if (!value_read_switch(text, &on, err))
+            return false;
+        *out_value = json_boolean(on);
+        return true;
+    case FLAG_DURATION:
+    case FLAG_NUMBER:
+        if (!(flag->type == FLAG_NUMBER ? value_read_number : value_read_duration)(text, &number,
+                                                                                   err))
+            return false;
+        *out_value = json_integer(number);
+        return true;
+    default:
+        if (flag->type == FLAG_CHOICE && !value_check_choice(text, flag->value, err))
+            return false;
+        *out_value = json_string(text);
+        return true;
+    }
+}
+
+bool flag_store(const struct flag *flag, const char *text, json_t *values, struct error *err)
+{
+    json_auto_t *as_text = json_string(text);
+    if (!as_text)
+        return error_set(err, ERROR_USAGE, "is not UTF-8");
+    /* An empty value is most often a variable that a script forgot to set. */
+    if (!*text)
+        return error_set(err, ERROR_USAGE, "needs a value");
+    if (flag->type == FLAG_PAIRS)
+        return store_pair(flag, text, values, err);
+
+    json_auto_t *value = NULL;
+    if (!convert(flag, text, &value, err) || (flag->check && !flag->check(text, err)))
+        return false;
+    if (flag->type != FLAG_LIST) {
+        json_object_set(values, flag->name, value);
+        return true;
+    }
+    if (!json_object_get(values, flag->name))
+        json_object_set_new(values, flag->name, json_array());
+    json_array_append(json_object_get(values, flag->name), value);
+    return true;
+}
