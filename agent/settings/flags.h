@@ -39,7 +39,7 @@ enum flag_place {
     PLACE_FILE_ONLY, /* a key of a set */
 };
 
-/* A table of flags ends with {0}. A command's own flags need only the first four members. */
+/* A table of flags ends with {0}. A command's own flags need no group, place or field. */
 struct flag {
     const char *name;
     enum flag_type type;

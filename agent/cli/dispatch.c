@@ -1,0 +1,193 @@
+/* From a command line to a command's `run`, and from its outcome to an exit code. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/cli/command.h"
+#include "agent/cli/help.h"
+#include "agent/service/tenant.h"
+#include "agent/set.h"
+#include "agent/settings/arguments.h"
+#include "agent/settings/values.h"
+
+/* Never freed, since a signal may come at any time. */
+static struct cancel *interruption;
+
+static void on_signal(int number)
+{
+    (void)number;
+    cancel_raise(interruption);
+}
+
+/* The first signal asks for a clean stop; a second ends the process at once. */
+static const struct cancel *cancel_on_signals(void)
+{
+    interruption = cancel_new();
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    return interruption;
+}
+
+/* The shared flag that the command's first argument stands for, or NULL. */
+static const struct flag *flag_for_word(const struct command *command, const char *word)
+{
+    if (command->traits & WORD_IS_DIR)
+        return flag_find(shared_flags, "dir");
+    if ((command->traits & WORD_IS_SET) && !strchr(word, '/'))
+        return flag_find(shared_flags, "name");
+    return NULL;
+}
+
+static bool take_words(struct call *call, const struct arguments *arguments, size_t first,
+                       struct error *err)
+{
+    const struct command *command = call->command;
+    char *const *words = arguments->words.items + first;
+    size_t count = arguments->words.count - first;
+    if (count < command->min_arguments)
+        return error_set(err, ERROR_USAGE, "%s needs %s", command->name, command->arguments);
+    if (count > command->max_arguments)
+        return error_set(err, ERROR_USAGE, "unexpected argument \"%s\"; see `" PROGRAM " help %s`",
+                         words[command->max_arguments], command->name);
+
+    const struct flag *flag = count ? flag_for_word(command, words[0]) : NULL;
+    const char *given = flag ? json_text(arguments->shared, flag->name) : NULL;
+    if (given && !str_eq(given, words[0]))
+        return error_set(err, ERROR_USAGE, "give either \"%s\" or --%s, not both", words[0],
+                         flag->name);
+    if (flag && !flag_store(flag, words[0], arguments->shared, err))
+        return error_wrap(err, "%s", command->name);
+    for (size_t i = flag ? 1 : 0; i < count; i++)
+        strings_add(&call->arguments, words[i]);
+    return true;
+}
+
+static bool choose_output(struct call *call, struct error *err)
+{
+    const char *format = json_text(call->shared_flags, "output");
+    if (format && !value_check_choice(format, command_outputs(call->command), err))
+        return error_wrap(err, "--output");
+    if (str_eq(format, "json"))
+        call->output = OUTPUT_JSON;
+    if (str_eq(format, "markdown"))
+        call->output = OUTPUT_MARKDOWN;
+    return true;
+}
+
+static bool load_settings(struct call *call, json_t *flags, struct error *err)
+{
+    unsigned traits = call->command->traits;
+    const char *name = json_text(flags, "name");
+    call->names_companion = !(traits & NEEDS_SOURCE) && str_ends(name, TENANT_SUFFIX);
+    if (call->names_companion)
+        json_object_set_new(flags, "name",
+                            json_stringn(name, strlen(name) - strlen(TENANT_SUFFIX)));
+
+    const struct settings_request request = {
+        .flags = flags,
+        .needs_source = traits & NEEDS_SOURCE,
+        .for_service = traits & IS_SERVICE,
+        .derive_name = set_derive_name,
+    };
+    if (!settings_load(&request, &call->settings, err))
+        return false;
+    call->set = &call->settings->sets[0];
+    log_configure(call->settings->log_format);
+    return true;
+}
+
+static bool run(struct call *call, const struct arguments *arguments, size_t used,
+                struct error *err)
+{
+    call->flags = arguments->own;
+    call->shared_flags = arguments->shared;
+    if (!take_words(call, arguments, used, err) || !choose_output(call, err) ||
+        !load_settings(call, arguments->shared, err))
+        return false;
+
+    log_show_time(call->command->traits & IS_SERVICE);
+    /* Nothing could cancel a read of standard input. */
+    if (!(call->command->traits & KEEPS_SIGNALS) && !str_eq(call->set->source.dir, "-"))
+        call->cancel = cancel_on_signals();
+    return call->command->run(call, err);
+}
+
+/* Without a command, only --help and --version mean anything. */
+static bool answer_without_command(struct call *call, const struct strings *typed,
+                                   const struct strings *words, struct error *err)
+{
+    bool wants_help = strings_contain(typed, "--help") || strings_contain(typed, "-h");
+    if (wants_help && (!words->count || command_is_family(words->items[0]))) {
+        help_print_overview(words->count ? words->items[0] : NULL);
+        return true;
+    }
+    if (!words->count && strings_contain(typed, "--version"))
+        return version_command.run(call, err);
+    if (typed->count)
+        return command_refuse(words, err);
+    help_print_overview(NULL);
+    call->exit_code = EXIT_USAGE;
+    return true;
+}
+
+static bool dispatch(struct call *call, const struct strings *typed, struct error *err)
+{
+    CLEANUP(strings_clear) struct strings words = {0};
+    size_t used = 0;
+    arguments_words(typed, &words);
+    call->command = command_find(&words, &used);
+    if (!call->command)
+        return answer_without_command(call, typed, &words, err);
+
+    CLEANUP(arguments_clear) struct arguments arguments = {0};
+    bool parsed = arguments_parse(typed, call->command->flags, &arguments, err);
+    if (str_eq(json_text(arguments.shared, "log-format"), "json"))
+        log_configure(LOG_FORMAT_JSON);
+    if (!parsed)
+        return false;
+    if (json_is_true(json_at(arguments.shared, "help"))) {
+        help_print_command(call->command);
+        return true;
+    }
+    /* One of the command's own flags took a word of its name for a value. */
+    if (command_find(&arguments.words, &used) != call->command)
+        return error_set(err, ERROR_USAGE, "put the flags after \"%s\"", call->command->name);
+    return run(call, &arguments, used, err);
+}
+
+/* A result that was cut short must not pass for a whole one. A reader that left needs no word. */
+static bool finish_output(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return true;
+    if (errno != EPIPE)
+        log_error(NULL, "cannot write the result: %m");
+    return false;
+}
+
+int command_main(const struct strings *typed)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    struct call call = {0};
+    log_show_time(false);
+
+    bool ok = dispatch(&call, typed, &err);
+    log_progress(NULL);
+    bool written = finish_output();
+    if (!ok) {
+        /* Only a usage error repeats what was typed, which may have been a URL. */
+        if (err.kind == ERROR_USAGE)
+            value_hide_credentials(err.message);
+        log_error(NULL, "%s", err.message);
+    }
+    settings_unref(call.settings);
+    strings_clear(&call.arguments);
+
+    if (!ok && err.kind == ERROR_USAGE)
+        return EXIT_USAGE;
+    if (!ok || !written)
+        return call.command && call.command->traits & FAILS_AS_DIFF ? EXIT_USAGE : EXIT_FAILED;
+    return (int)call.exit_code;
+}

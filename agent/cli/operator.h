@@ -1,0 +1,31 @@
+/* What the commands that act on a cluster without Git share: the client, the set that is meant, who
+ * is asking, and the audit line. */
+#pragma once
+
+#include "agent/cli/command.h"
+
+/* The client for `set`, with the server's warnings logged. It makes no request. */
+bool operator_connect(const struct call *call, const struct set_settings *set,
+                      struct kube **out_kube, struct error *err);
+
+/* The name of `set`: given, or derived from its source. NULL, and no error, where it has neither.
+ */
+bool operator_name_of(const struct call *call, const struct set_settings *set, char **out_name,
+                      struct error *err);
+/* Fails where the settings hold several sets and none was picked. */
+bool operator_check_one_set(const struct call *call, struct error *err);
+/* The one set that the command is about: the named one, or else the cluster's only one. */
+bool operator_find_set(const struct call *call, struct kube *kube, char **out_name,
+                       struct error *err);
+/* Says that `name` has no record, and which sets have one. Returns false. */
+bool operator_refuse_set(struct kube *kube, const char *record_namespace, const char *name,
+                         struct error *err);
+
+/* Such as "ana@host"; under sudo, the person who ran it. The caller frees it. */
+char *operator_local_user(void);
+/* The user as the cluster knows them, or else the local one. The caller frees it. */
+char *operator_who(struct kube *kube);
+
+/* Logs the audit line of this command. `set` and `details` may be NULL. */
+void operator_audit(const struct call *call, const char *set, const char *who,
+                    const json_t *details);

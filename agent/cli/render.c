@@ -1,0 +1,99 @@
+#include "agent/cli/command.h"
+#include "agent/cli/output.h"
+#include "agent/set.h"
+#include "manifests/order.h"
+#include "sync/plan/redact.h"
+
+static bool order_set(const struct call *call, const struct set_settings *set,
+                      struct order *out_order, struct error *err)
+{
+    const struct set_source_options options = {
+        .cancel = call->cancel,
+        .temporary_mirror = true,
+        .without_cluster = true,
+    };
+    CLEANUP(set_source_release) struct set_source *source = NULL;
+    CLEANUP(snapshot_release) struct snapshot *snapshot = NULL;
+    if (!set_source_open(set, &options, &source, err) ||
+        !source_latest(source->source, true, &snapshot, err))
+        return false;
+    for (size_t i = 0; i < snapshot->warnings.count; i++)
+        log_warning(set->engine.name, "%s", snapshot->warnings.items[i]);
+    if (!snapshot->count)
+        log_warning(set->engine.name, "found no objects");
+
+    const struct order_options namespaces = {
+        .namespace = set->engine.namespace,
+        .force_namespace = set->engine.force_namespace,
+    };
+    return order_build(snapshot, &namespaces, out_order, err);
+}
+
+/* Objects go out one at a time, since all their trees at once could take gigabytes. */
+static void print_orders(const struct call *call, const struct order *orders, size_t count)
+{
+    bool shows_secrets = json_is_true(json_at(call->flags, "show-secrets"));
+    size_t printed = 0, masked = 0;
+    for (const struct order *order = orders; order < orders + count; order++) {
+        for (size_t i = 0; i < order->count; i++, printed++) {
+            json_auto_t *manifest = order_manifest(&order->entries[i]);
+            if (order->entries[i].object->sensitive && !shows_secrets) {
+                redact_object(manifest);
+                masked++;
+            }
+            if (call->output == OUTPUT_JSON) {
+                output_json_item(manifest, printed);
+                continue;
+            }
+            if (printed)
+                output_line("---");
+            output_yaml(manifest);
+        }
+    }
+    if (call->output == OUTPUT_JSON)
+        output_json_end(printed);
+    if (masked)
+        log_warning(NULL, "masked the values of %zu decrypted object%s; --show-secrets prints them",
+                    masked, masked == 1 ? "" : "s");
+}
+
+static bool run_render(struct call *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    AUTO_FREE struct order *orders = xcalloc(settings->set_count, sizeof(*orders));
+    size_t done = 0;
+    while (done < settings->set_count && order_set(call, &settings->sets[done], &orders[done], err))
+        done++;
+
+    bool ok = done == settings->set_count;
+    if (ok)
+        print_orders(call, orders, done);
+    else if (settings->set_count > 1)
+        error_prefix(err, "%s", settings->sets[done].engine.name);
+    for (size_t i = 0; i < done; i++)
+        order_clear(&orders[i]);
+    return ok;
+}
+
+const struct command render_command = {
+    .name = "render",
+    .arguments = "[PATH]",
+    .max_arguments = 1,
+    .summary = "Print the objects in the order of applying, without a cluster",
+    .description = "Prints the objects as they are written, in the order in which sync would apply "
+                   "them, as YAML documents or as one JSON array. PATH is a file, a folder, or - "
+                   "for standard input. It needs no cluster. Values that SOPS decrypted are "
+                   "masked.",
+    .examples = "manifest-sync render deploy\n"
+                "manifest-sync render --repo https://example.com/shop.git --path deploy -o json\n"
+                "manifest-sync render - --namespace shop < app.yaml\n",
+    .outputs = "yaml|json",
+    .groups = FLAGS_SOURCE | FLAGS_OBJECTS | FLAGS_GIT | FLAGS_RENDERING,
+    .flags =
+        (const struct flag[]){
+            {"show-secrets", FLAG_SWITCH, .help = "print decrypted values in the clear"},
+            {0},
+        },
+    .traits = NEEDS_SOURCE | WORD_IS_DIR,
+    .run = run_render,
+};

@@ -1,0 +1,21 @@
+/* The engine's reports, as the commands show them. */
+#pragma once
+
+#include "agent/cli/command.h"
+#include "agent/cli/output.h"
+
+/* A line for each object that is worth one, and then the summary. Where the pass failed as a whole,
+ * its error goes to the log. */
+void reports_print(const json_t *report);
+void reports_print_objects(const json_t *report, const char *indent);
+/* The only report of the array, or else the array. Errors also go to the log. */
+void reports_print_json(const json_t *reports);
+/* Logs the error of a pass that failed as a whole, and tells whether there was one. */
+bool reports_log_error(const json_t *report);
+
+/* The colour of an outcome, a result or a state of health. */
+enum style reports_style(const char *word);
+/* Some outcome's count is above zero. */
+bool reports_reached_objects(const json_t *report);
+/* 1 if any report calls for it, else 3 if any does, else 0. */
+enum exit_code reports_exit_code(const json_t *reports);

@@ -1,0 +1,28 @@
+/* KIND/NAME as kubectl reads it: singular, plural or short name, in any letter case, also as the
+ * two words KIND NAME. The namespace is that of -n, or else the context's. */
+#pragma once
+
+#include "agent/cli/command.h"
+#include "sync/kube/discovery.h"
+
+struct target {
+    struct kube *kube;
+    struct discovery *discovery;
+    const struct resource *resource;
+    struct object_id id; /* the namespace is "" for a cluster-scoped kind */
+    char *path;          /* of the object */
+    size_t words;        /* how many of the call's arguments named it: 1 or 2 */
+};
+
+/* Connects, and resolves the first of the call's arguments. The object need not exist. The target
+ * borrows from `call`. Clear it either way. */
+bool target_open(const struct call *call, struct target *target, struct error *err);
+/* The live object. A missing one is ERROR_NOT_FOUND, and the message says where it was sought. */
+bool target_get(const struct target *target, json_t **out_object, struct error *err);
+void target_clear(struct target *target);
+
+/* A kind alone, with the nearest one in the message where the cluster has none such. */
+bool target_resolve_kind(const struct discovery *discovery, const char *word,
+                         const struct resource **out_resource, struct error *err);
+/* That of -n, or else the context's. */
+const char *target_namespace(const struct call *call, const struct kube *kube);
