@@ -1,7 +1,9 @@
 /* Requests to one API server, over a pool of HTTP/1.1 connections.
  * A client belongs to one thread: callbacks run inside kube_step, may submit further requests, and
  * must not call a function that waits. Every request has a deadline. Transient failures are tried
- * again with backoff and Retry-After, and a 429 lowers the concurrency for a while. */
+ * again with backoff and Retry-After, except a POST that may have been carried out, and a 429
+ * lowers the concurrency for a while. A server that turns out dead or frozen fails all pending
+ * requests with one ERROR_UNAVAILABLE, and those of the following second too. */
 #pragma once
 
 #include <stdatomic.h>
@@ -28,6 +30,7 @@ struct kube_options {
     /* Gets each of the server's distinct warnings once. May be NULL. */
     void (*warn)(void *context, const char *message);
     void *context_for_warn;
+    const char *account_folder; /* of the in-cluster account; NULL: where a Pod has it */
 };
 
 /* kube_submit copies all of it. */
@@ -39,6 +42,7 @@ struct kube_request {
     const char *accept;       /* NULL: application/json */
     bool as_self;             /* without impersonation */
     bool quiet;               /* the server's warnings are of no interest, or may quote a secret */
+    size_t reply_limit;       /* in bytes; 0: 64 MiB. A longer reply is ERROR_PROTOCOL */
 };
 
 /* Valid only during the callback, which may take `error` with error_move. */
@@ -47,8 +51,9 @@ struct kube_reply {
     const char *body;
     size_t len;
     /* Clear for 2xx. Otherwise the server's own message, with 401 and 403 as ERROR_DENIED, 404 as
-     * ERROR_NOT_FOUND, 409 as ERROR_CONFLICT, other refusals (a schema error's 500 among them) as
-     * ERROR_INPUT, and what stayed transient as ERROR_UNAVAILABLE. It may quote the request. */
+     * ERROR_NOT_FOUND, 409 and 410 as ERROR_CONFLICT, other refusals (a schema error's 500 among
+     * them) as ERROR_INPUT, and what stayed transient as ERROR_UNAVAILABLE. It may quote the
+     * request. */
     struct error error;
     bool is_status; /* the body is a Status: a 404 then means "absent", not "not served" */
 };

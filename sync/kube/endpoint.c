@@ -1,0 +1,127 @@
+#include "sync/kube/endpoint.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void url_release(CURLU **url)
+{
+    curl_url_cleanup(*url);
+}
+
+/* The caller frees it. NULL when the URL has no such part. */
+static char *url_part(CURLU *url, CURLUPart which, unsigned flags)
+{
+    char *part = NULL;
+    curl_url_get(url, which, &part, flags);
+    char *copy = xstrdup(part);
+    curl_free(part);
+    return copy;
+}
+
+static bool url_has(CURLU *url, CURLUPart which)
+{
+    AUTO_FREE char *part = url_part(url, which, 0);
+    return part != NULL;
+}
+
+static char *url_without_final_slash(CURLU *url)
+{
+    char *text = url_part(url, CURLUPART_URL, 0);
+    while (str_ends(text, "/"))
+        text[strlen(text) - 1] = '\0';
+    return text;
+}
+
+static bool is_loopback(const char *host)
+{
+    struct in_addr address;
+    return str_eq(host, "localhost") || str_eq(host, "[::1]") ||
+           (inet_pton(AF_INET, host, &address) == 1 &&
+            ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
+/* No message quotes the URL, which may hold a password. */
+static bool read_proxy(const char *text, struct endpoint *endpoint, struct error *err)
+{
+    CLEANUP(url_release) CURLU *url = curl_url();
+    curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME);
+    AUTO_FREE char *scheme = url_part(url, CURLUPART_SCHEME, 0);
+    if (str_eq(scheme, "socks5"))
+        /* As for kubectl, the proxy resolves the server's name. */
+        endpoint->proxy = xasprintf("socks5h%s", text + strlen("socks5"));
+    else if (str_eq(scheme, "http") || str_eq(scheme, "https"))
+        endpoint->proxy = xstrdup(text);
+    else
+        return error_set(err, ERROR_INPUT,
+                         "`proxy-url` must be an http://, https:// or socks5:// URL");
+    return true;
+}
+
+/* libcurl checks the certificate against the URL's host, so the name goes there, and the
+ * connection is steered to the real address. */
+static bool use_server_name(CURLU *url, const char *name, struct endpoint *endpoint,
+                            struct error *err)
+{
+    AUTO_FREE char *host = url_part(url, CURLUPART_HOST, 0);
+    AUTO_FREE char *port = url_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+    AUTO_FREE char *route = xasprintf("::%s:%s", host, port);
+    if (curl_url_set(url, CURLUPART_HOST, name, 0) != CURLUE_OK)
+        return error_set(err, ERROR_INPUT, "`tls-server-name` is not a host name");
+    endpoint->connect_to = curl_slist_append(NULL, route);
+    endpoint->host_header = url_has(url, CURLUPART_PORT) ? xasprintf("Host: %s:%s", host, port)
+                                                         : xasprintf("Host: %s", host);
+    return true;
+}
+
+bool endpoint_read(const struct kubeconfig *config, struct endpoint *endpoint, struct error *err)
+{
+    CLEANUP(url_release) CURLU *url = curl_url();
+    CURLUcode parsed = curl_url_set(url, CURLUPART_URL, config->server, CURLU_DEFAULT_SCHEME);
+    AUTO_FREE char *scheme = url_part(url, CURLUPART_SCHEME, 0);
+    AUTO_FREE char *host = url_part(url, CURLUPART_HOST, 0);
+    bool encrypted = str_eq(scheme, "https");
+    if (parsed != CURLUE_OK || !host || (!encrypted && !str_eq(scheme, "http")))
+        return error_set(err, ERROR_INPUT, "`server` must be a URL such as https://HOST:6443");
+    if (url_has(url, CURLUPART_USER) || url_has(url, CURLUPART_QUERY) ||
+        url_has(url, CURLUPART_FRAGMENT))
+        return error_set(err, ERROR_INPUT, "`server` cannot hold a user, a query or a fragment");
+
+    bool local = is_loopback(host) && !config->proxy_url;
+    endpoint->server = url_without_final_slash(url);
+    endpoint->compress = !local && !config->no_compression;
+    endpoint->is_private = encrypted || local;
+    if (local)
+        endpoint->proxy = xstrdup("");
+    if (config->proxy_url && !read_proxy(config->proxy_url, endpoint, err))
+        return false;
+    if (encrypted && config->tls_server_name &&
+        !use_server_name(url, config->tls_server_name, endpoint, err))
+        return false;
+    endpoint->base = url_without_final_slash(url);
+    return true;
+}
+
+void endpoint_clear(struct endpoint *endpoint)
+{
+    free(endpoint->server);
+    free(endpoint->base);
+    free(endpoint->host_header);
+    curl_slist_free_all(endpoint->connect_to);
+    free(endpoint->proxy);
+    *endpoint = (struct endpoint){0};
+}
+
+void endpoint_apply(const struct endpoint *endpoint, const char *path, CURL *easy)
+{
+    AUTO_FREE char *url = xasprintf("%s%s%s", endpoint->base, path[0] == '/' ? "" : "/", path);
+    curl_easy_setopt(easy, CURLOPT_URL, url);
+    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, endpoint->connect_to);
+    curl_easy_setopt(easy, CURLOPT_PROXY, endpoint->proxy);
+    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    if (endpoint->proxy)
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    if (endpoint->compress)
+        curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");
+}

@@ -1,0 +1,61 @@
+/* The inside of a client, which the files of sync/kube share. */
+#pragma once
+
+#include "manifests/support/map.h"
+#include "sync/kube/client.h"
+#include "sync/kube/credentials.h"
+#include "sync/kube/endpoint.h"
+#include "sync/kube/verdict.h"
+
+enum {
+    /* An object is at most 3 MiB on its way in, and several times that once escaped. */
+    WATCH_LINE_LIMIT = 16 << 20,
+    REPLY_LIMIT = 64 << 20,
+};
+
+struct call;
+
+/* A request is in one of the three lists from kube_submit until it is done. */
+struct queue {
+    TAILQ_HEAD(calls, call) ready, running, resting;
+    size_t pending, running_count;
+    int allowed;          /* to run at once; lower than the concurrency after a 429 */
+    int successes;        /* since `allowed` last changed */
+    int64_t throttled_at; /* when it was last lowered */
+    int given_up;         /* requests in a row that used all their attempts */
+    int64_t gave_up_at;
+    int64_t answered_at; /* the server's latest sign of life */
+    struct call *probe;  /* asks whether the server is alive; nothing else starts meanwhile */
+    int64_t probed_at;
+    struct error outage; /* fails every request until `outage_ends` */
+    int64_t outage_ends;
+};
+
+struct kube {
+    struct kube_options options; /* with the defaults filled in, and without the strings */
+    struct kubeconfig config;
+    struct endpoint endpoint;
+    struct credentials credentials;
+    struct strings impersonation; /* header lines */
+    struct loop loop;
+    struct pool requests, watches;
+    struct queue queue;
+    struct map warned;
+    bool called_back; /* during this step */
+};
+
+/* A transfer with the server's address, our credentials and the request's headers, not started. */
+bool kube_prepare(struct kube *kube, struct pool *pool, const struct kube_request *request,
+                  struct transfer **out_transfer, struct error *err);
+void kube_report_warnings(struct kube *kube, const struct transfer *transfer);
+/* Steps until a request's callback sets `done`, as a cancellation also makes it do. */
+void kube_wait(struct kube *kube, const bool *done);
+
+void queue_init(struct kube *kube);
+/* Sends what the concurrency allows. Calls nobody back. */
+void queue_send(struct kube *kube);
+/* Like kube_submit, but ahead of the others, and on its way at once where there is room. */
+void queue_submit_first(struct kube *kube, const struct kube_request *request, kube_done_fn *done,
+                        void *context);
+/* Fails what cannot be sent because of an outage. */
+void queue_fail_unsendable(struct kube *kube);

@@ -1,0 +1,33 @@
+/* What the end of an attempt means, in words that are the same each time for the same cause. */
+#pragma once
+
+#include "manifests/support/json.h"
+#include "sync/kube/transfer.h"
+
+enum attempt {
+    ATTEMPT_ANSWERED,     /* a success or a refusal: the server's last word */
+    ATTEMPT_UNAUTHORIZED, /* newer credentials may help */
+    ATTEMPT_THROTTLED,
+    ATTEMPT_FAULTED,     /* the server, or something behind it, has a passing problem */
+    ATTEMPT_UNSENT,      /* no connection came about */
+    ATTEMPT_LOST,        /* the connection broke, and the request may have been carried out */
+    ATTEMPT_TIMED_OUT,   /* likewise */
+    ATTEMPT_UNREACHABLE, /* no request can work as we are configured, as with a wrong authority */
+};
+
+struct verdict {
+    enum attempt attempt;
+    struct error error; /* as in a kube_reply; the receiver clears it */
+    bool is_status;
+    int64_t retry_after_ms; /* 0 when the server named no time */
+};
+
+struct verdict verdict_of_transfer(const struct transfer *transfer, const char *server);
+/* For an HTTP status that is no success. `body` is the reply if that is JSON, else NULL. */
+struct verdict verdict_of_status(long status, const json_t *body, const char *server);
+struct verdict verdict_of_silence(const char *server);
+
+/* How long to wait after the `failures`th failure in a row, with jitter. */
+int64_t verdict_delay_ms(const struct verdict *verdict, int failures);
+/* A random number from 0 to `most`. */
+int64_t jitter(int64_t most);

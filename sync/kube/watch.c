@@ -1,0 +1,217 @@
+#include "sync/kube/watch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "sync/kube/internal.h"
+#include "sync/kube/stream.h"
+#include "sync/system/clock.h"
+
+enum {
+    /* A connection lasts four to five request timeouts. One that outlives that has gone silent. */
+    TIMEOUTS_PER_CONNECTION = 4,
+    /* One that ends sooner, without an event, counts as a failure. */
+    SHORTEST_CONNECTION_MS = 900,
+    MOST_FAILURES = 6,
+    RECEIVE_BUFFER = 2048,
+};
+
+struct watch {
+    struct kube *kube;
+    struct watch_handler handler;
+    char *path, *accept, *resource_version;
+    bool as_self;
+
+    struct transfer *transfer; /* NULL between connections */
+    struct stream stream;
+    struct alarm alarm; /* the time to connect, or the connection's deadline */
+    int64_t seconds;    /* that the server was asked to keep the connection */
+    bool established, fruitful;
+    int failures;
+    bool in_callback, stopped;
+};
+
+static void watch_free(struct watch *watch)
+{
+    transfer_free(watch->transfer);
+    alarm_stop(&watch->kube->loop, &watch->alarm);
+    free(watch->path);
+    free(watch->accept);
+    free(watch->resource_version);
+    free(watch);
+}
+
+void kube_watch_stop(struct watch *watch)
+{
+    if (watch && watch->in_callback)
+        watch->stopped = true;
+    else if (watch)
+        watch_free(watch);
+}
+
+/* The watch may be gone afterwards. */
+static void end(struct watch *watch, struct error *why)
+{
+    transfer_free(TAKE(watch->transfer));
+    alarm_stop(&watch->kube->loop, &watch->alarm);
+    watch->kube->called_back = true;
+    watch->handler.ended(watch->handler.context, why);
+    error_clear(why);
+}
+
+/* Connects again from the last version seen, or ends the watch. Takes over the verdict's error. */
+static void connection_ended(struct watch *watch, struct verdict *verdict)
+{
+    struct kube *kube = watch->kube;
+    int64_t started_at = watch->transfer->started_at;
+    bool was_sound = watch->fruitful ||
+                     (watch->established && clock_ms() - started_at >= SHORTEST_CONNECTION_MS);
+    transfer_free(TAKE(watch->transfer));
+    watch->failures = was_sound ? 0 : watch->failures + 1;
+    if (verdict->attempt == ATTEMPT_UNAUTHORIZED)
+        credentials_refused(&kube->credentials, started_at);
+
+    bool refused = verdict->attempt == ATTEMPT_ANSWERED && verdict->error.kind;
+    bool frozen = verdict->attempt == ATTEMPT_TIMED_OUT && !watch->established;
+    if (refused || frozen || watch->failures >= MOST_FAILURES) {
+        /* To the handler, ERROR_DENIED means a missing right, which does not pass. */
+        if (verdict->attempt == ATTEMPT_UNAUTHORIZED)
+            verdict->error.kind = ERROR_UNAVAILABLE;
+        if (!verdict->error.kind)
+            error_format(&verdict->error, ERROR_UNAVAILABLE, "%s keeps closing a watch",
+                         kube_server(kube));
+        end(watch, &verdict->error);
+        return;
+    }
+    int64_t delay = verdict->error.kind || watch->failures
+                        ? verdict_delay_ms(verdict, watch->failures ? watch->failures : 1)
+                        : 0;
+    alarm_set(&kube->loop, &watch->alarm, clock_ms() + delay);
+    error_clear(&verdict->error);
+}
+
+/* False when the handler stopped the watch, which is then gone. */
+static bool deliver(struct watch *watch, enum stream_event event, json_t *object)
+{
+    const char *version = json_text(object, "metadata", "resourceVersion");
+    if (!str_empty(version) && !str_eq(version, watch->resource_version)) {
+        str_replace(&watch->resource_version, version);
+        watch->fruitful = true;
+    }
+    if (event == STREAM_BOOKMARK)
+        return true;
+
+    watch->kube->called_back = true;
+    watch->in_callback = true;
+    watch->handler.event(watch->handler.context, event == STREAM_DELETED, object);
+    watch->in_callback = false;
+    if (!watch->stopped)
+        return true;
+    watch_free(watch);
+    return false;
+}
+
+/* False when the connection is over, and the watch perhaps gone. */
+static bool read_events(struct watch *watch)
+{
+    const char *server = kube_server(watch->kube);
+    for (;;) {
+        json_auto_t *object = NULL;
+        enum stream_event event = stream_next(&watch->stream, &watch->transfer->body, &object);
+        if (event == STREAM_INCOMPLETE)
+            return true;
+        if (event == STREAM_MALFORMED) {
+            struct error why = {0};
+            error_format(&why, ERROR_PROTOCOL, "%s sent a watch event that cannot be read", server);
+            end(watch, &why);
+            return false;
+        }
+        if (event == STREAM_ERROR) {
+            long code = (long)json_int(object, "code");
+            struct verdict verdict = verdict_of_status(code >= 400 ? code : 500, object, server);
+            /* However long the server took to say so, this connection did not work. */
+            watch->established = false;
+            connection_ended(watch, &verdict);
+            return false;
+        }
+        if (!deliver(watch, event, object))
+            return false;
+    }
+}
+
+static void news_arrived(void *context)
+{
+    struct watch *watch = context;
+    struct kube *kube = watch->kube;
+    const struct transfer *transfer = watch->transfer;
+    if (transfer->status == 200 && !watch->established) {
+        watch->established = true;
+        kube->credentials.worked = true;
+        alarm_set(&kube->loop, &watch->alarm,
+                  clock_ms() + watch->seconds * 1000 + kube->options.timeout_ms);
+    }
+    if (watch->established && !read_events(watch))
+        return;
+    if (transfer->finished) {
+        struct verdict verdict = verdict_of_transfer(transfer, kube_server(kube));
+        connection_ended(watch, &verdict);
+    }
+}
+
+static void open_connection(struct watch *watch)
+{
+    struct kube *kube = watch->kube;
+    int64_t timeout_ms = kube->options.timeout_ms;
+    watch->seconds = (TIMEOUTS_PER_CONNECTION * timeout_ms + jitter(timeout_ms) + 999) / 1000;
+
+    CLEANUP(buf_clear) struct buf path = BUF_INIT;
+    buf_printf(&path, "%s%cwatch=true&allowWatchBookmarks=true&timeoutSeconds=%lld", watch->path,
+               strchr(watch->path, '?') ? '&' : '?', (long long)watch->seconds);
+    buf_add_text(&path, "&resourceVersion=");
+    buf_add_url_escaped(&path, watch->resource_version);
+    const struct kube_request request = {.path = path.data,
+                                         .accept = watch->accept,
+                                         .as_self = watch->as_self,
+                                         .reply_limit = WATCH_LINE_LIMIT};
+    struct error why = {0};
+    if (!kube_prepare(kube, &kube->watches, &request, &watch->transfer, &why)) {
+        end(watch, &why);
+        return;
+    }
+
+    watch->stream = (struct stream){0};
+    watch->established = watch->fruitful = false;
+    watch->transfer->is_stream = true;
+    watch->transfer->news = (struct alarm){.ring = news_arrived, .context = watch};
+    /* Hundreds of quiet watches may be open, so each keeps as little as it can. */
+    curl_easy_setopt(watch->transfer->easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
+    curl_easy_setopt(watch->transfer->easy, CURLOPT_ACCEPT_ENCODING, NULL);
+    alarm_set(&kube->loop, &watch->alarm, clock_ms() + timeout_ms);
+    transfer_start(watch->transfer);
+}
+
+static void alarm_rang(void *context)
+{
+    struct watch *watch = context;
+    if (watch->transfer) {
+        struct verdict verdict = verdict_of_silence(kube_server(watch->kube));
+        connection_ended(watch, &verdict);
+    } else {
+        open_connection(watch);
+    }
+}
+
+struct watch *kube_watch(struct kube *kube, const struct kube_request *request,
+                         const char *resource_version, const struct watch_handler *handler)
+{
+    struct watch *watch = xmalloc(sizeof(*watch));
+    *watch = (struct watch){.kube = kube,
+                            .handler = *handler,
+                            .path = xstrdup(request->path),
+                            .accept = xstrdup(request->accept),
+                            .resource_version = xstrdup(str_or(resource_version, "0")),
+                            .as_self = request->as_self,
+                            .alarm = {.ring = alarm_rang, .context = watch}};
+    alarm_set(&kube->loop, &watch->alarm, 0);
+    return watch;
+}
