@@ -25,6 +25,11 @@ struct git_options {
     bool submodules;
 
     atomic_ullong *request_counter; /* counts listings and fetches; may be NULL */
+
+    /* Set only for a submodule. */
+    unsigned nesting;
+    bool foreign;         /* on another host than the set's own repository */
+    bool also_system_cas; /* beside ca_file */
 };
 
 struct git_source;
@@ -40,7 +45,8 @@ void git_source_close(struct git_source *source);
 bool git_source_poll(struct git_source *source, bool fresh, char **out_commit, struct error *err);
 
 /* Opens a commit's tree, fetching it only when the mirror lacks it. `commit` may be abbreviated,
- * and is verified where that is required. Close the tree before the next call on this source. */
+ * and is verified where that is required. Close the tree before the next call on this source.
+ * `out_commit` and `out_subject` may be NULL. */
 bool git_source_tree(struct git_source *source, const char *commit, struct tree **out_tree,
                      char **out_commit, char **out_subject, struct error *err);
 

@@ -42,7 +42,7 @@ void file_close(int *fd)
     *fd = -1;
 }
 
-static bool too_large(const char *name, size_t limit, struct error *err)
+bool file_too_large(const char *name, size_t limit, struct error *err)
 {
     const size_t mebibyte = (size_t)1 << 20;
     if (limit >= mebibyte && limit % mebibyte == 0)
@@ -61,7 +61,7 @@ static bool read_to_end(int fd, const char *name, size_t limit, struct buf *into
         if (got > 0) {
             total += (size_t)got;
             if (total > limit)
-                return too_large(name, limit, err);
+                return file_too_large(name, limit, err);
             buf_add(into, chunk, (size_t)got);
         } else if (errno == EAGAIN) {
             /* A standard input that somebody else made non-blocking. */
@@ -77,7 +77,7 @@ bool file_read_fd(int fd, const char *name, size_t limit, struct buf *into, stru
     struct stat info;
     size_t expected = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
     if (expected > limit)
-        return too_large(name, limit, err);
+        return file_too_large(name, limit, err);
 
     size_t start = into->len;
     buf_reserve(into, expected);

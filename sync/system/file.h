@@ -29,3 +29,5 @@ void file_close(int *fd);
 /* Turns errno into "cannot VERB PATH: CAUSE" and yields false. */
 #define file_failed(...) (file_describe_errno(__VA_ARGS__), error_failed())
 void file_describe_errno(struct error *err, const char *verb, const char *path);
+/* Says that `name` is over `limit` bytes, and returns false. */
+bool file_too_large(const char *name, size_t limit, struct error *err);

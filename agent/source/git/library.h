@@ -1,0 +1,31 @@
+/* libgit2, set up once for the whole process, with cleanups for its objects. */
+#pragma once
+
+#include <git2.h>
+
+#include "manifests/support/digest.h"
+#include "manifests/support/error.h"
+
+/* Bounds its memory, and keeps it from reading the user's Git settings. Thread-safe. */
+void libgit_start(void);
+/* Why this thread's last call failed. */
+const char *libgit_message(void);
+struct sha1 libgit_hex(const git_oid *id);
+
+#define LIBGIT_AUTO(type) CLEANUP(libgit_release_##type) git_##type
+#define LIBGIT_DEFINE_RELEASE(type)                                                                \
+    static inline void libgit_release_##type(git_##type **object)                                  \
+    {                                                                                              \
+        git_##type##_free(*object);                                                                \
+    }
+
+LIBGIT_DEFINE_RELEASE(commit)
+LIBGIT_DEFINE_RELEASE(config)
+LIBGIT_DEFINE_RELEASE(object)
+LIBGIT_DEFINE_RELEASE(odb)
+LIBGIT_DEFINE_RELEASE(odb_object)
+LIBGIT_DEFINE_RELEASE(reference)
+LIBGIT_DEFINE_RELEASE(remote)
+LIBGIT_DEFINE_RELEASE(repository)
+LIBGIT_DEFINE_RELEASE(tag)
+LIBGIT_DEFINE_RELEASE(tree)

@@ -1,0 +1,114 @@
+/* A repository on this machine, read in place. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/source/git/origin.h"
+#include "agent/source/git/semver.h"
+#include "sync/system/file.h"
+
+static bool explain_failure(const char *path, int result, struct error *err)
+{
+    if (result != GIT_ENOTFOUND)
+        return error_set(err, ERROR_INPUT, "cannot open the repository: %s", libgit_message());
+
+    AUTO_FREE char *inside = xasprintf("%s/.git", path);
+    const char *closed = access(inside, F_OK) == 0 ? inside : path;
+    if (access(closed, R_OK | X_OK) != 0) {
+        file_describe_errno(err, "open", closed);
+        err->kind = err->kind == ERROR_NOT_FOUND ? ERROR_INPUT : err->kind;
+        return false;
+    }
+    return error_set(err, ERROR_INPUT,
+                     "not a Git repository; give the repository's top folder and --path, or "
+                     "--dir for a plain folder");
+}
+
+/* Anew for each question, so that a repository that was repacked or replaced needs no care. */
+static bool open_in_place(const struct git_call *call, struct store *store, struct error *err)
+{
+    const char *path = call->url->path;
+    store_close(store);
+    int result = git_repository_open_ext(&store->repo, path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
+    return result == 0 || explain_failure(path, result, err);
+}
+
+struct tag_search {
+    const struct ref_query *query;
+    struct strings *names;
+};
+
+static int add_tag(const char *name, void *context)
+{
+    struct tag_search *search = context;
+    if (semver_satisfies(name + strlen(TAG_PREFIX), search->query->text))
+        strings_add(search->names, name);
+    return 0;
+}
+
+static bool add_ref(const struct store *store, const char *name, bool peel, struct ref_list *refs,
+                    struct error *err)
+{
+    git_oid id;
+    int result = git_reference_name_to_id(&id, store->repo, name);
+    if (result == GIT_ENOTFOUND)
+        return true;
+    if (result != 0)
+        return error_set(err, ERROR_SYSTEM, "cannot read %s: %s", name, libgit_message());
+
+    CLEANUP(error_clear) struct error no_commit = {0};
+    git_oid peeled = id;
+    if (peel)
+        store_find_commit(store, libgit_hex(&id).hex, &peeled, &no_commit);
+    ref_list_add(refs, name, &id, &peeled);
+    return true;
+}
+
+static bool local_list(struct origin *origin, const struct git_call *call,
+                       const struct ref_query *query, bool fresh, struct store *store,
+                       struct ref_list *refs, struct error *err)
+{
+    (void)origin;
+    (void)fresh;
+    if (!open_in_place(call, store, err))
+        return false;
+
+    CLEANUP(strings_clear) struct strings names = {0};
+    ref_query_names(query, &names);
+    if (query->is_range) {
+        struct tag_search search = {query, &names};
+        if (git_reference_foreach_glob(store->repo, TAG_PREFIX "*", add_tag, &search) != 0)
+            return error_set(err, ERROR_SYSTEM, "cannot list the tags: %s", libgit_message());
+    }
+    for (size_t i = 0; i < names.count; i++)
+        if (!add_ref(store, names.items[i], query->only_tags_of != NULL, refs, err))
+            return false;
+    return true;
+}
+
+static bool local_find(struct origin *origin, const struct git_call *call, const char *hex,
+                       const struct store *damaged, struct store *store, git_oid *out_commit,
+                       struct error *err)
+{
+    (void)origin;
+    (void)damaged;
+    if (!open_in_place(call, store, err))
+        return false;
+    if (store_find_commit(store, hex, out_commit, err))
+        return true;
+    if (err->kind == ERROR_NOT_FOUND && git_repository_is_shallow(store->repo) == 1)
+        return error_set(err, ERROR_NOT_FOUND, "there is no commit %s in this shallow clone", hex);
+    return false;
+}
+
+static void local_close(struct origin *origin)
+{
+    free(origin);
+}
+
+struct origin *origin_open_local(void)
+{
+    struct origin *origin = xmalloc(sizeof(*origin));
+    *origin = (struct origin){local_list, local_find, local_close};
+    return origin;
+}

@@ -1,0 +1,16 @@
+/* Checks a signature on a commit or a tag with ssh-keygen or gpgv, against the given keys alone.
+ * A signature that is missing, wrong, or by another or an expired key is ERROR_DENIED. */
+#pragma once
+
+#include "agent/source/git/call.h"
+#include "agent/source/git/library.h"
+
+bool signature_is_required(const struct git_options *options);
+/* Changes whenever the trusted keys do. */
+bool signature_hash_keys(const struct git_options *options, struct sha1 *out_hash,
+                         struct error *err);
+
+bool signature_check_commit(const struct git_call *call, git_repository *repo, const git_oid *id,
+                            struct error *err);
+bool signature_check_tag(const struct git_call *call, git_repository *repo, const git_oid *id,
+                         struct error *err);

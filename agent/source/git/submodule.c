@@ -1,0 +1,227 @@
+#include "agent/source/git/submodule.h"
+
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/source/git/handout.h"
+#include "agent/source/git/library.h"
+
+enum {
+    GITMODULES_LIMIT = 1024 * 1024,
+    MAX_NESTING = 8,
+};
+
+struct submodule {
+    char *url;
+    struct git_options options;
+    struct git_source *source;
+    bool used;
+};
+
+struct path_search {
+    const char *path;
+    char *url_key;
+};
+
+static int match_path(const git_config_entry *entry, void *context)
+{
+    struct path_search *search = context;
+    if (!search->url_key && str_eq(entry->value, search->path))
+        search->url_key =
+            xasprintf("%.*surl", (int)(strlen(entry->name) - strlen("path")), entry->name);
+    return 0;
+}
+
+static bool read_declared_url(struct tree *parent, const char *path, char **out_url,
+                              struct error *err)
+{
+    CLEANUP(buf_clear) struct buf text = BUF_INIT;
+    if (!parent->read(parent, ".gitmodules", GITMODULES_LIMIT, &text, err))
+        return false;
+    /* libgit2 would follow an include to any file of this machine. */
+    if (memmem(text.data, text.len, "\0", 1) || strcasestr(buf_text(&text), "[include"))
+        return error_set(err, ERROR_INPUT, ".gitmodules may not include other files, or be binary");
+
+    CLEANUP(handout_clear) struct handout file = {0};
+    if (!handout_make(text.data, text.len, &file, err))
+        return false;
+    LIBGIT_AUTO(config) *config = NULL;
+    if (git_config_open_ondisk(&config, file.path) != 0)
+        return error_set(err, ERROR_INPUT, ".gitmodules is malformed");
+
+    struct path_search search = {.path = path};
+    git_config_foreach_match(config, "^submodule\\..*\\.path$", match_path, &search);
+    AUTO_FREE char *key = search.url_key;
+    CLEANUP(git_buf_dispose) git_buf url = {0};
+    if (!key || git_config_get_string_buf(&url, config, key) != 0)
+        return error_set(err, ERROR_INPUT, ".gitmodules gives no URL for it");
+    *out_url = xstrdup(url.ptr);
+    return true;
+}
+
+/* What relative URLs start from, and whose host the credentials are for: for a clone, as in Git,
+ * the remote that it came from. */
+static bool find_home(const struct git_call *call, struct git_url *out_home, struct error *err)
+{
+    if (call->url->scheme != GIT_SCHEME_LOCAL)
+        return git_url_parse(call->options->repo, out_home, err);
+
+    const char *path = call->url->path;
+    LIBGIT_AUTO(repository) *repo = NULL;
+    LIBGIT_AUTO(remote) *remote = NULL;
+    if (git_repository_open_ext(&repo, path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) == 0 &&
+        git_remote_lookup(&remote, repo, "origin") == 0)
+        return git_url_parse(git_remote_url(remote), out_home, err);
+    AUTO_FREE char *absolute = realpath(path, NULL);
+    return git_url_parse(str_or(absolute, path), out_home, err);
+}
+
+/* A commit's id vouches for its content, so a submodule needs no signature of its own. */
+static struct git_options options_without_credentials(const struct git_options *parent)
+{
+    return (struct git_options){
+        .state_dir = parent->state_dir,
+        .timeout_ms = parent->timeout_ms,
+        .ca_file = parent->ca_file,
+        .also_system_cas = parent->ca_file != NULL,
+        .proxy = parent->proxy,
+        .known_hosts_file = parent->known_hosts_file,
+        .submodules = true,
+        .nesting = parent->nesting + 1,
+        .foreign = true,
+        .request_counter = parent->request_counter,
+    };
+}
+
+/* Credentials that were typed into the parent's URL. */
+static char *url_with_credentials(const struct git_url *url, const struct git_url *home)
+{
+    AUTO_FREE char *plain = git_url_format(url);
+    const char *host = strstr(plain, "://") + strlen("://");
+    struct buf text = BUF_INIT;
+    buf_add(&text, plain, (size_t)(host - plain));
+    buf_add_url_escaped(&text, home->user);
+    buf_add_char(&text, ':');
+    buf_add_url_escaped(&text, str_or(home->password, ""));
+    buf_printf(&text, "@%s", host);
+    return buf_take(&text);
+}
+
+static bool grant_access(const struct git_call *call, const struct git_url *home,
+                         struct submodule *submodule, struct error *err)
+{
+    const struct git_options *parent = call->options;
+    struct git_options *options = &submodule->options;
+    CLEANUP(git_url_clear) struct git_url url = {0};
+    if (!git_url_parse(submodule->url, &url, err))
+        return false;
+    if (url.scheme == GIT_SCHEME_LOCAL && call->url->scheme != GIT_SCHEME_LOCAL)
+        return error_set(err, ERROR_INPUT, "a remote repository may not name a local path");
+
+    bool at_home =
+        !parent->foreign && (url.scheme == GIT_SCHEME_SSH ? str_eq(url.host, home->host)
+                                                          : git_url_shares_credentials(home, &url));
+    if (!at_home && url.scheme == GIT_SCHEME_SSH)
+        return error_set(err, ERROR_INPUT,
+                         "SSH keys are not offered to another host, %s; use an HTTPS URL",
+                         url.host);
+    if (!at_home)
+        return true;
+
+    options->foreign = false;
+    options->also_system_cas = parent->also_system_cas;
+    options->username = parent->username;
+    options->password_file = parent->password_file;
+    options->cert_file = parent->cert_file;
+    options->key_file = parent->key_file;
+    options->ssh_key_file = parent->ssh_key_file;
+    if (url.scheme != GIT_SCHEME_SSH && home->scheme != GIT_SCHEME_SSH && home->user) {
+        free(submodule->url);
+        submodule->url = url_with_credentials(&url, home);
+    }
+    return true;
+}
+
+static void submodule_free(struct submodule *submodule)
+{
+    git_source_close(submodule->source);
+    free(submodule->url);
+    free(submodule);
+}
+
+static bool open_at(struct submodules *submodules, const struct git_call *call,
+                    const struct git_url *home, const char *url, const char *commit,
+                    struct tree **out_tree, struct error *err)
+{
+    struct submodule *submodule = map_get(&submodules->by_url, url);
+    /* A second path with the same URL gets a source of its own, since each has one tree open. */
+    AUTO_FREE char *key = xstrdup(url);
+    while (submodule && submodule->used) {
+        AUTO_FREE char *taken = key;
+        key = xasprintf("%s\n", taken);
+        submodule = map_get(&submodules->by_url, key);
+    }
+    if (!submodule) {
+        submodule = xcalloc(1, sizeof(*submodule));
+        submodule->url = xstrdup(url);
+        submodule->options = options_without_credentials(call->options);
+        bool granted = grant_access(call, home, submodule, err);
+        submodule->options.repo = submodule->url;
+        if (!granted ||
+            !git_source_open(&submodule->options, call->cancel, &submodule->source, err)) {
+            submodule_free(submodule);
+            return false;
+        }
+        map_put(&submodules->by_url, key, submodule);
+    }
+    submodule->used = git_source_tree(submodule->source, commit, out_tree, NULL, NULL, err);
+    return submodule->used;
+}
+
+bool submodules_open_tree(struct submodules *submodules, const struct git_call *call,
+                          struct tree *parent, const char *path, const char *commit,
+                          struct tree **out_tree, struct error *err)
+{
+    if (call->options->nesting >= MAX_NESTING)
+        return error_set(err, ERROR_INPUT, "submodules nest more than %d deep", MAX_NESTING);
+    CLEANUP(git_url_clear) struct git_url home = {0};
+    if (!find_home(call, &home, err))
+        return false;
+
+    if (call->url->scheme == GIT_SCHEME_LOCAL) {
+        CLEANUP(error_clear) struct error not_there = {0};
+        AUTO_FREE char *checkout = xasprintf("%s/%s/.git", call->url->path, path);
+        if (access(checkout, F_OK) == 0 &&
+            open_at(submodules, call, &home, dirname(checkout), commit, out_tree, &not_there))
+            return true;
+    }
+
+    AUTO_FREE char *declared = NULL;
+    AUTO_FREE char *joined = NULL;
+    if (!read_declared_url(parent, path, &declared, err))
+        return false;
+    if ((str_starts(declared, "./") || str_starts(declared, "../")) &&
+        !git_url_join(&home, declared, &joined, err))
+        return false;
+    return open_at(submodules, call, &home, joined ? joined : declared, commit, out_tree, err);
+}
+
+void submodules_drop_unused(struct submodules *submodules)
+{
+    MAP_EACH(&submodules->by_url, entry) {
+        struct submodule *submodule = entry->value;
+        if (submodule->used)
+            submodule->used = false;
+        else
+            submodule_free(map_remove(&submodules->by_url, entry->key));
+    }
+}
+
+void submodules_clear(struct submodules *submodules)
+{
+    MAP_EACH(&submodules->by_url, entry)
+        submodule_free(entry->value);
+    map_clear(&submodules->by_url);
+}

@@ -1,0 +1,20 @@
+/* Brings a mirror up to date over one connection, or replaces its generation with a fresh one. */
+#pragma once
+
+#include "agent/source/git/call.h"
+#include "agent/source/git/refs.h"
+#include "agent/source/git/store.h"
+
+/* What to download, once the remote's refs are known. */
+struct update_goal {
+    const struct ref_query *query; /* the ref that this means; or else: */
+    const char *commit;            /* whichever refs may lead to this commit */
+    bool by_id;                    /* the commit itself, which not every server allows */
+    const char *replace;           /* a generation to replace, if it is still the current one */
+};
+
+/* The caller holds the mirror's lock. `store` is the mirror's current generation, or closed, both
+ * before and after. Damage that shows on the way is healed. A query that matches nothing is no
+ * error. `refs` receives the remote's list. */
+bool update_mirror(const struct git_call *call, const char *mirror, const struct update_goal *goal,
+                   struct store *store, struct ref_list *refs, struct error *err);
