@@ -5,7 +5,9 @@
  *   {"command": "trigger", "set": NAME, "wait": BOOL}
  *
  * The answer is {"error": TEXT}, or {"sets": [{name, source, busy, report}]}. `report` is the
- * latest one, null before the first; with `wait`, that of a pass which began after the request. */
+ * latest one, null before the first; with `wait`, that of a pass which began after the request.
+ * A busy set also has `doing`, and one that another agent leads has `standby`, which says who.
+ * A set with a tenant comes after its companion, NAME.tenant. */
 #pragma once
 
 #include <stdint.h>

@@ -1,0 +1,31 @@
+/* An HTTP listener in which headers, bodies, connections and their time are all bounded. Each
+ * connection serves one request; when all are taken, a new one displaces the oldest. */
+#pragma once
+
+#include <event2/http.h>
+
+#include "manifests/support/error.h"
+
+enum {
+    HTTP_HEADER_LIMIT = 16 << 10,
+    HTTP_BODY_LIMIT = 2 << 20,
+    HTTP_CONNECTION_LIMIT = 32,
+    HTTP_CONNECTION_SECONDS = 10,
+};
+
+struct http;
+
+/* Must answer before it returns. */
+typedef void http_handler_fn(struct evhttp_request *request, void *context);
+
+/* `address` is HOST:PORT, [IPV6]:PORT, or :PORT for every interface. Port 0 takes a free one. */
+bool http_open(struct event_base *loop, const char *address, http_handler_fn *handler,
+               void *context, struct http **out_http, struct error *err);
+/* The address that was bound, in numbers. */
+const char *http_address(const struct http *http);
+/* Accepts NULL. */
+void http_close(struct http *http);
+
+/* A NULL `content_type` is plain text. */
+void http_reply(struct evhttp_request *request, int status, const char *content_type,
+                const char *body);

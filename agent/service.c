@@ -1,0 +1,267 @@
+#include "agent/service.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "agent/serve/audit.h"
+#include "agent/serve/control_server.h"
+#include "agent/serve/routes.h"
+#include "agent/service/status_line.h"
+#include "agent/state_lock.h"
+#include "sync/system/clock.h"
+
+enum {
+    STOP_WITHIN_MS = 1500,
+    DEFAULT_WATCHDOG_MS = 60000,
+};
+
+struct service {
+    struct settings *settings;
+    struct state_lock lock;
+    struct fleet fleet;
+    struct event_base *loop;
+    struct event *on_signal, *on_change, *on_pulse;
+    int signal_fd;
+    struct control_server *control;
+    struct routes *routes;
+    int64_t watchdog_ms;
+    char *status;
+    char *stuck; /* as fleet_stuck last said */
+};
+
+static void tend(struct service *service)
+{
+    fleet_tend(&service->fleet);
+    control_server_answer(service->control);
+
+    AUTO_FREE char *status =
+        service->stuck ? xstrdup(service->stuck) : status_line(&service->fleet);
+    if (!str_eq(status, service->status))
+        sd_notifyf(0, "STATUS=%s", status);
+    str_replace(&service->status, status);
+}
+
+static void on_change(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    tend(context);
+}
+
+static void on_pulse(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct service *service = context;
+    AUTO_FREE char *stuck = fleet_stuck(&service->fleet, 2 * service->watchdog_ms);
+    if (!stuck)
+        sd_notify(0, "WATCHDOG=1");
+    if (str_eq(stuck, service->stuck))
+        return;
+
+    if (stuck)
+        log_error(NULL, "%s", stuck);
+    else
+        log_info(NULL, "no set is stuck any more");
+    str_replace(&service->stuck, stuck);
+    tend(service);
+}
+
+static bool check_reloadable(const struct settings *old, const struct settings *new,
+                             struct error *err)
+{
+    const char *const fixed[][3] = {
+        {"state-dir", old->state_dir, new->state_dir},
+        {"socket", old->socket, new->socket},
+        {"listen", old->listen, new->listen},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(fixed); i++)
+        if (!str_eq(fixed[i][1], fixed[i][2]))
+            return error_set(err, ERROR_USAGE, "a change of %s needs a restart", fixed[i][0]);
+    return true;
+}
+
+static bool reload_settings(struct service *service, struct error *err)
+{
+    struct settings *settings = NULL;
+    struct fleet_changes changes;
+    if (!settings_reload(service->settings, &settings, err))
+        return false;
+    if (!check_reloadable(service->settings, settings, err) ||
+        !fleet_apply(&service->fleet, settings, &changes, err)) {
+        settings_unref(settings);
+        return false;
+    }
+    settings_unref(service->settings);
+    service->settings = settings;
+    log_configure(settings->log_format);
+    log_info(NULL, "reloaded the settings: %zu sets added, %zu changed, %zu dropped", changes.added,
+             changes.changed, changes.dropped);
+    return true;
+}
+
+static void reload(struct service *service)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%lld", ((long long)clock_ms() + 1) * 1000);
+    if (!reload_settings(service, &err))
+        log_error(NULL, "the old settings stay in force: %s", err.message);
+    fleet_trigger(&service->fleet, NULL);
+    tend(service);
+    sd_notify(0, "READY=1");
+}
+
+static void on_signal(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct service *service = context;
+    struct signalfd_siginfo received;
+    if (read(fd, &received, sizeof(received)) != sizeof(received))
+        return;
+
+    AUTO_FREE char *sender = audit_process(received.ssi_uid, (pid_t)received.ssi_pid);
+    if (received.ssi_signo == SIGUSR1) {
+        audit_command(NULL, "trigger", "SIGUSR1", sender);
+        fleet_trigger(&service->fleet, NULL);
+    } else if (received.ssi_signo == SIGHUP) {
+        audit_command(NULL, "reload", "SIGHUP", sender);
+        reload(service);
+    } else {
+        audit_command(NULL, "stop", received.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM", sender);
+        event_base_loopbreak(service->loop);
+    }
+}
+
+/* Before any thread starts, so that all of them inherit the mask. */
+static int open_signals(void)
+{
+    static const int handled[] = {SIGUSR1, SIGHUP, SIGTERM, SIGINT};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < ARRAY_LEN(handled); i++)
+        sigaddset(&signals, handled[i]);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static void make_room_for_many_sets(void)
+{
+    /* Each watch is a connection, and the usual soft limit is 1,024 descriptors. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    /* malloc_trim gives back the top of the first arena only. */
+    mallopt(M_ARENA_MAX, 1);
+}
+
+static struct event *watch(struct service *service, int fd, event_callback_fn callback,
+                           const struct timeval *period)
+{
+    short what = fd < 0 ? EV_PERSIST : EV_READ | EV_PERSIST;
+    struct event *event = event_new(service->loop, fd, what, callback, service);
+    event_add(event, period);
+    return event;
+}
+
+static bool open_loop(struct service *service, struct error *err)
+{
+    service->signal_fd = open_signals();
+    service->fleet.changed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    service->loop = event_base_new();
+    if (service->signal_fd < 0 || service->fleet.changed_fd < 0 || !service->loop)
+        return error_set(err, ERROR_SYSTEM, "set up the event loop: %s", strerror(errno));
+
+    uint64_t watchdog_us = 0;
+    bool watched = sd_watchdog_enabled(0, &watchdog_us) > 0;
+    service->watchdog_ms = watched ? (int64_t)watchdog_us / 1000 : DEFAULT_WATCHDOG_MS;
+    int64_t pulse_ms = service->watchdog_ms / 3 + 1;
+    const struct timeval pulse = {pulse_ms / 1000, pulse_ms % 1000 * 1000};
+    service->on_signal = watch(service, service->signal_fd, on_signal, NULL);
+    service->on_change = watch(service, service->fleet.changed_fd, on_change, NULL);
+    service->on_pulse = watch(service, -1, on_pulse, &pulse);
+    return true;
+}
+
+static bool open_control(struct service *service, struct error *err)
+{
+    if (control_server_open(service->loop, service->settings->socket, &service->fleet,
+                            &service->control, err))
+        return true;
+    /* As with the state folder, a full or read-only disk must not keep the cluster out of sync. */
+    if (err->kind == ERROR_CONFLICT)
+        return false;
+    log_warning(NULL, "%s; `status` and `trigger` cannot ask this service", err->message);
+    error_clear(err);
+    return true;
+}
+
+static bool start(struct service *service, struct error *err)
+{
+    struct settings *settings = service->settings;
+    struct fleet_changes changes;
+    make_room_for_many_sets();
+    if (!open_loop(service, err) ||
+        !state_lock_take(settings->state_dir, "run", &service->lock, err))
+        return false;
+    service->fleet.temporary_mirrors = !service->lock.writable;
+    if (!fleet_apply(&service->fleet, settings, &changes, err) || !open_control(service, err))
+        return false;
+    if (settings->listen && !routes_open(service->loop, settings->listen, &service->fleet,
+                                         &service->stuck, &service->routes, err))
+        return false;
+
+    log_info(NULL, "started with %zu set%s", changes.added, changes.added == 1 ? "" : "s");
+    tend(service);
+    sd_notify(0, "READY=1");
+    return true;
+}
+
+static void finish(struct service *service, int exit_code)
+{
+    routes_close(service->routes);
+    control_server_close(service->control);
+    if (!fleet_stop(&service->fleet, clock_ms() + STOP_WITHIN_MS)) {
+        /* Exit handlers would pull libraries from under the thread. A pass may end anywhere. */
+        log_warning(NULL, "stopping without waiting for a set that does not answer");
+        _exit(exit_code);
+    }
+
+    struct event *events[] = {service->on_signal, service->on_change, service->on_pulse};
+    for (size_t i = 0; i < ARRAY_LEN(events); i++)
+        if (events[i])
+            event_free(events[i]);
+    if (service->loop)
+        event_base_free(service->loop);
+    close(service->signal_fd);
+    close(service->fleet.changed_fd);
+    state_lock_release(&service->lock);
+    settings_unref(service->settings);
+    free(service->status);
+    free(service->stuck);
+}
+
+int service_run(struct settings *settings)
+{
+    struct service service = {.settings = settings_ref(settings)};
+    CLEANUP(error_clear) struct error err = {0};
+    int exit_code = 0;
+    if (start(&service, &err)) {
+        event_base_dispatch(service.loop);
+        sd_notify(0, "STOPPING=1");
+    } else {
+        log_error(NULL, "%s", err.message);
+        exit_code = err.kind == ERROR_USAGE ? 2 : 1;
+    }
+    finish(&service, exit_code);
+    return exit_code;
+}

@@ -1,0 +1,318 @@
+#include "agent/service/worker.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "agent/service/depends.h"
+#include "agent/service/pace.h"
+#include "agent/service/windows.h"
+#include "sync/system/clock.h"
+
+enum {
+    FULL_PASS_MS = 30 * 60 * 1000,
+    RETRY_OBJECTS_MS = 5 * 60 * 1000,
+    RETRY_CLUSTER_MS = 15000,
+    FIRST_POLL_PATIENCE_MS = 10000,
+    FOLLOW_LEADER_MS = 3000,
+    TIDY_AFTER_MS = 300,
+    LONGEST_WAIT_MS = 60000,
+};
+
+static void inputs_clear(struct inputs *inputs)
+{
+    offer_clear(&inputs->offer);
+    free(inputs->hold);
+    *inputs = (struct inputs){0};
+}
+
+static struct inputs gather_inputs(struct worker *worker)
+{
+    struct runner *runner = worker->runner;
+    struct inputs inputs = {.hold = windows_hold(worker->settings.windows, time(NULL))};
+
+    LOCK(&runner->monitor);
+    runner->woken = false;
+    inputs.offer = runner->offer;
+    inputs.offer.error = xstrdup(runner->offer.error);
+    inputs.poll_under_way = runner->ticket > runner->offer.ticket;
+    struct snapshot *snapshot = inputs.offer.snapshot;
+    if (snapshot)
+        snapshot_ref(snapshot);
+    if (!inputs.hold)
+        inputs.hold = depends_hold(runner->prerequisites, snapshot ? snapshot->commit : NULL);
+    return inputs;
+}
+
+static bool take_flag(struct runner *runner, bool *flag)
+{
+    LOCK(&runner->monitor);
+    bool was_set = *flag;
+    *flag = false;
+    return was_set;
+}
+
+static void sleep_until(struct runner *runner, int64_t deadline_ms)
+{
+    runner->worker_due_ms = deadline_ms;
+    LOCK(&runner->monitor);
+    while (!runner->woken && !cancel_raised(runner->cancel))
+        if (!monitor_wait(&runner->monitor, deadline_ms))
+            break;
+}
+
+static bool load_record(struct worker *worker, struct record *record)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    return worker_connect(worker, &err) &&
+           record_load(worker->cluster->kube, set_record_namespace(&worker->settings),
+                       worker->runner->info.name, record, &err);
+}
+
+/* While the first poll takes long, a commit from before the restart can be kept in force. */
+static bool should_start_without_source(struct worker *worker)
+{
+    CLEANUP(record_clear) struct record record = {0};
+    if (clock_ms() < worker->patience_ms)
+        return false;
+    bool loaded = load_record(worker, &record);
+    if (loaded && json_text(record.state, "applied"))
+        return true;
+    worker->patience_ms = loaded ? INT64_MAX : clock_ms() + RETRY_CLUSTER_MS;
+    return false;
+}
+
+static bool pass_is_due(struct worker *worker, const struct inputs *now)
+{
+    const struct inputs *last = &worker->inputs;
+    if (!now->offer.made && !worker->report)
+        return should_start_without_source(worker);
+
+    /* Waiting for the latest poll turns all the tickets drawn during a pass into one more. */
+    bool asked = now->offer.ticket > last->offer.ticket && !now->poll_under_way;
+    return asked || now->offer.snapshot != last->offer.snapshot ||
+           now->offer.made != last->offer.made || !now->offer.error != !last->offer.error ||
+           !str_eq(now->hold, last->hold) || clock_ms() >= worker->next_pass_ms;
+}
+
+/* How long to wait after this report, if nothing else happens. */
+static int64_t next_delay(struct worker *worker, const json_t *report)
+{
+    int64_t interval_ms = worker->settings.interval_ms;
+    const char *error = json_text(report, "error"), *source_error = worker->inputs.offer.error;
+    bool pass_failed = error && !(source_error && strstr(error, source_error));
+    if (report_is(report, RESULT_INTERRUPTED))
+        return 0;
+    if (pass_failed)
+        return pace_backoff(++worker->failures, MIN(4 * interval_ms, RETRY_CLUSTER_MS));
+    if (json_int(report, "counts", "failed") > 0)
+        return pace_backoff(++worker->failures, MIN(4 * interval_ms, RETRY_OBJECTS_MS));
+    worker->failures = 0;
+    return pace_jitter(interval_ms);
+}
+
+static void run_pass(struct worker *worker, struct inputs *inputs)
+{
+    struct runner *runner = worker->runner;
+    bool reloaded = take_flag(runner, &runner->reloaded);
+    if (reloaded)
+        worker->adopt = worker->settings.adopt;
+    if (reloaded || json_at(worker->report, "error"))
+        worker_check_kubeconfig(worker);
+
+    bool new_commit = inputs->offer.snapshot != worker->inputs.offer.snapshot;
+    if (new_commit) {
+        worker->failures = 0;
+        journal_forget_warnings(&worker->journal);
+    }
+    /* The safety net waits for a quiet moment, so that it never slows a commit down. */
+    bool full = clock_ms() >= worker->full_pass_ms && !new_commit &&
+                inputs->offer.ticket == worker->inputs.offer.ticket;
+    if (full)
+        worker->full_pass_ms = clock_ms() + pace_jitter(FULL_PASS_MS);
+    inputs_clear(&worker->inputs);
+    worker->inputs = *inputs;
+    *inputs = (struct inputs){0};
+
+    unsigned long long requests = runner->kube_requests;
+    json_auto_t *report = worker_pass(worker, full);
+    worker_publish(worker, report, true);
+
+    worker->pass_ended_ms = clock_ms();
+    worker->next_pass_ms = worker->pass_ended_ms + next_delay(worker, report);
+    if (new_commit || requests != runner->kube_requests)
+        worker->tidy_ms = MIN(worker->tidy_ms, worker->pass_ended_ms + TIDY_AFTER_MS);
+}
+
+static void tidy(struct worker *worker)
+{
+    if (clock_ms() < worker->tidy_ms)
+        return;
+    worker->tidy_ms = INT64_MAX;
+    if (worker->cluster)
+        kube_rest(worker->cluster->kube);
+    malloc_trim(0);
+}
+
+static int64_t idle_deadline(const struct worker *worker)
+{
+    int64_t now = clock_ms();
+    int64_t deadline_ms = worker->report ? worker->next_pass_ms : worker->patience_ms;
+    deadline_ms = MIN(deadline_ms, MIN(worker->tidy_ms, now + LONGEST_WAIT_MS));
+    if (worker->settings.windows)
+        deadline_ms = MIN(deadline_ms, now + (60 - time(NULL) % 60) * 1000);
+    if (worker->lease)
+        deadline_ms = MIN(deadline_ms, now + lease_time_left(worker->lease));
+    return deadline_ms;
+}
+
+/* An engine that asks for pass after pass, as it may without a cluster, is slowed down. */
+static void grant_pass(struct worker *worker)
+{
+    bool at_once = clock_ms() - worker->pass_ended_ms < 1000;
+    worker->restless = at_once ? worker->restless + 1 : 0;
+    bool in_vain = worker->restless > 2 && json_at(worker->report, "error");
+    if (in_vain)
+        sleep_until(worker->runner, idle_deadline(worker));
+    else
+        worker->next_pass_ms = worker->pass_ended_ms + (worker->restless > 2 ? 500 : 0);
+}
+
+static void idle(struct worker *worker)
+{
+    tidy(worker);
+    int64_t deadline_ms = idle_deadline(worker);
+    if (!worker->cluster || !worker->report) {
+        sleep_until(worker->runner, deadline_ms);
+        return;
+    }
+
+    json_auto_t *report = NULL;
+    worker->runner->worker_due_ms = deadline_ms;
+    enum idle_result result = engine_idle(worker->cluster->engine, deadline_ms, &report);
+    if (result == IDLE_NEEDS_PASS) {
+        grant_pass(worker);
+        sleep_until(worker->runner, idle_deadline(worker));
+    } else if (result == IDLE_REPORTED) {
+        worker_publish(worker, report, false);
+        if (worker->failures == 0 && json_int(report, "counts", "failed") > 0)
+            worker->next_pass_ms = MIN(worker->next_pass_ms, clock_ms() + 1000);
+        worker->tidy_ms = MIN(worker->tidy_ms, clock_ms() + RETRY_CLUSTER_MS);
+    }
+}
+
+static void show_standby(struct worker *worker, const char *why, json_t *leaders_report)
+{
+    struct runner *runner = worker->runner;
+    struct runner_view *view = &runner->view;
+    bool answered = lease_was_read(worker->lease);
+    LOCK(&runner->monitor);
+    json_decref(TAKE(view->report));
+    json_decref(view->leaders_report);
+    view->leaders_report = json_incref(leaders_report);
+    str_replace(&view->standby, why);
+    str_replace(&view->doing, NULL);
+    view->started = view->started || (why && answered);
+    runner_wake_main(runner);
+}
+
+static bool is_needed(struct runner *runner)
+{
+    LOCK(&runner->monitor);
+    runner->woken = false;
+    return runner->needed;
+}
+
+static void stand_by(struct worker *worker)
+{
+    if (!worker->standing_by) {
+        worker_disconnect(worker);
+        inputs_clear(&worker->inputs);
+        json_decref(TAKE(worker->report));
+        worker->standing_by = true;
+    }
+
+    /* Sets that this agent leads may depend on one that the other agent leads. */
+    CLEANUP(record_clear) struct record record = {0};
+    bool needed = is_needed(worker->runner);
+    if (needed && !load_record(worker, &record))
+        worker_check_kubeconfig(worker);
+    AUTO_FREE char *why = lease_describe(worker->lease);
+    show_standby(worker, why, json_at(record.state, "last"));
+    if (!worker_leads(worker))
+        sleep_until(worker->runner, clock_ms() + (needed ? FOLLOW_LEADER_MS : LONGEST_WAIT_MS));
+}
+
+/* The last leader may have applied a commit that our last poll did not see yet. */
+static void take_over(struct worker *worker)
+{
+    worker->standing_by = false;
+    worker->patience_ms = clock_ms() + FIRST_POLL_PATIENCE_MS;
+    notifier_forget(worker->notifier);
+    show_standby(worker, NULL, NULL);
+    LOCK(&worker->runner->monitor);
+    poller_start_over(worker->runner);
+}
+
+static void on_lease_change(void *context)
+{
+    struct runner *runner = context;
+    LOCK(&runner->monitor);
+    runner_wake_worker(runner);
+}
+
+static void step(struct worker *worker)
+{
+    worker->runner->worker_due_ms = clock_ms();
+    if (!worker_leads(worker)) {
+        stand_by(worker);
+        return;
+    }
+    if (worker->standing_by)
+        take_over(worker);
+
+    CLEANUP(inputs_clear) struct inputs inputs = gather_inputs(worker);
+    if (pass_is_due(worker, &inputs))
+        run_pass(worker, &inputs);
+    else
+        idle(worker);
+}
+
+void worker_run(struct runner *runner)
+{
+    const char *name = runner->info.name;
+    struct worker worker = {
+        .runner = runner,
+        .settings = *runner->info.settings,
+        .journal = {.set = name},
+        .adopt = runner->info.settings->adopt,
+        .full_pass_ms = clock_ms() + pace_jitter(FULL_PASS_MS),
+        .patience_ms = clock_ms() + FIRST_POLL_PATIENCE_MS,
+        .tidy_ms = INT64_MAX,
+    };
+    struct kube_options as_self = worker.settings.kube;
+    as_self.as = NULL;
+    as_self.cancel = runner->cancel;
+    as_self.request_counter = &runner->kube_requests;
+    const char *namespace = set_record_namespace(&worker.settings);
+
+    if (worker.settings.leader_elect) {
+        worker.lease = lease_start(&as_self, namespace, name, on_lease_change, runner);
+        worker.standing_by = true;
+        /*GUARD*/
+    }
+    worker.events = events_new(&as_self, namespace, name);
+    worker.notifier = notifier_new(runner->info.settings, name, runner->cancel);
+
+    while (!cancel_raised(runner->cancel))
+        step(&worker);
+
+    worker_disconnect(&worker);
+    events_free(worker.events);
+    lease_stop(worker.lease);
+    notifier_free(worker.notifier);
+    journal_clear(&worker.journal);
+    inputs_clear(&worker.inputs);
+    json_decref(worker.report);
+}

@@ -1,0 +1,51 @@
+/* The thread that keeps a set in its cluster. worker.c decides when to do what, and worker_pass.c
+ * does it. Only they include this. */
+#pragma once
+
+#include "agent/serve/events.h"
+#include "agent/serve/notify.h"
+#include "agent/service/journal.h"
+#include "agent/service/lease.h"
+#include "agent/service/runner_state.h"
+
+/* All that a pass depends on. */
+struct inputs {
+    struct offer offer;
+    char *hold;          /* why new commits must wait, or NULL */
+    bool poll_under_way; /* for a ticket that the offer does not answer yet */
+};
+
+struct worker {
+    struct runner *runner;
+    struct set_settings settings; /* the runner's, with the lease as the guard of writes */
+    struct lease *lease;          /* NULL without an election */
+    struct journal journal;
+    struct events *events;
+    struct notifier *notifier;
+
+    struct set_engine *cluster; /* NULL until the kubeconfig can be read, and on standby */
+    struct sha1 kubeconfig_stamp;
+    struct inputs inputs;     /* of the latest pass */
+    struct snapshot *earlier; /* the commit that the latest pass asked for, or NULL */
+    bool earlier_used;
+    json_t *report; /* the latest that was not interrupted */
+    bool adopt;
+
+    unsigned failures;
+    unsigned restless; /* how often in a row the engine wanted a pass right after one */
+    bool standing_by;
+    /* On clock_ms. `tidy_ms` is INT64_MAX when there is nothing to give back. */
+    int64_t next_pass_ms, full_pass_ms, pass_ended_ms, tidy_ms, patience_ms;
+};
+
+bool worker_leads(const struct worker *worker);
+/* Opens the cluster unless it is open. */
+bool worker_connect(struct worker *worker, struct error *err);
+void worker_disconnect(struct worker *worker);
+/* Disconnects if the kubeconfig was replaced. */
+void worker_check_kubeconfig(struct worker *worker);
+
+/* A pass over `worker->inputs`. The caller owns the report. */
+json_t *worker_pass(struct worker *worker, bool full);
+/* Tells the main thread, the log, the cluster's Events and the notification URL. */
+void worker_publish(struct worker *worker, json_t *report, bool is_pass);

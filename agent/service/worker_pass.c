@@ -1,0 +1,211 @@
+#include "agent/service/worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "sync/system/clock.h"
+
+static void show_life(struct worker *worker)
+{
+    worker->runner->worker_due_ms = clock_ms();
+}
+
+static void show_doing(struct runner *runner, const char *doing)
+{
+    LOCK(&runner->monitor);
+    if (!str_eq(runner->view.doing, doing))
+        str_replace(&runner->view.doing, doing);
+}
+
+bool worker_leads(const struct worker *worker)
+{
+    return !worker->lease || lease_is_held(worker->lease);
+}
+
+static void on_warn(void *context, const char *message)
+{
+    struct worker *worker = context;
+    journal_warn(&worker->journal, message);
+}
+
+static void on_progress(void *context, const char *doing, size_t done, size_t total)
+{
+    (void)done, (void)total;
+    struct worker *worker = context;
+    show_life(worker);
+    show_doing(worker->runner, doing);
+}
+
+static bool is_interrupted(void *context)
+{
+    struct worker *worker = context;
+    struct runner *runner = worker->runner;
+    if (runner->worker_due_ms < clock_ms())
+        show_life(worker);
+    if (cancel_raised(runner->cancel) || !worker_leads(worker))
+        return true;
+    LOCK(&runner->monitor);
+    return runner->offer.snapshot != worker->inputs.offer.snapshot;
+}
+
+/* Through a source of its own, since the poller's may be waiting for a stalled server. */
+static bool load_earlier(struct worker *worker, const char *commit, struct error *err)
+{
+    struct runner *runner = worker->runner;
+    CLEANUP(set_source_release) struct set_source *source = NULL;
+    if (!runner->source)
+        return error_set(err, ERROR_INPUT, "a tenant's objects have no commits");
+
+    snapshot_release(&worker->earlier);
+    runner->worker_due_ms = clock_ms() + SOURCE_PATIENCE_MS;
+    bool loaded = set_source_open(runner->info.settings, &runner->source_options, &source, err) &&
+                  source_at(source->source, commit, &worker->earlier, err);
+    show_life(worker);
+    return loaded;
+}
+
+static bool load_commit(void *context, const char *commit, struct snapshot **out_snapshot,
+                        struct error *err)
+{
+    struct worker *worker = context;
+    struct snapshot *newest = worker->inputs.offer.snapshot;
+    if (newest && str_eq(newest->commit, commit)) {
+        *out_snapshot = snapshot_ref(newest);
+        return true;
+    }
+    bool known = worker->earlier && str_eq(worker->earlier->commit, commit);
+    if (!known && !load_earlier(worker, commit, err))
+        return false;
+    worker->earlier_used = true;
+    *out_snapshot = snapshot_ref(worker->earlier);
+    return true;
+}
+
+static struct sha1 kubeconfig_stamp(const char *kubeconfig)
+{
+    AUTO_FREE char *usual = xasprintf("%s/.kube/config", str_or(getenv("HOME"), ""));
+    AUTO_FREE char *paths = xstrdup(str_or(kubeconfig, str_or(getenv("KUBECONFIG"), usual)));
+    CLEANUP(buf_clear) struct buf stamp = BUF_INIT;
+    for (char *rest = paths; rest;) {
+        struct stat status;
+        if (stat(strsep(&rest, ":"), &status) == 0)
+            buf_add(&stamp, &status.st_ctim, sizeof(status.st_ctim));
+    }
+    return digest_sha1(buf_text(&stamp), stamp.len);
+}
+
+static void show_client(struct runner *runner, struct kube *kube)
+{
+    LOCK(&runner->monitor);
+    runner->kube = kube;
+    if (kube && runner->woken)
+        kube_wake(kube);
+}
+
+bool worker_connect(struct worker *worker, struct error *err)
+{
+    struct runner *runner = worker->runner;
+    const struct set_engine_options options = {
+        .name = runner->info.name,
+        .identity = runner->info.source,
+        .cancel = runner->cancel,
+        .kube_requests = &runner->kube_requests,
+        .watch = true,
+        .observer = {.warn = on_warn,
+                     .progress = on_progress,
+                     .interrupted = is_interrupted,
+                     .load_commit = load_commit,
+                     .context = worker},
+    };
+    if (worker->cluster)
+        return true;
+    worker->kubeconfig_stamp = kubeconfig_stamp(worker->settings.kube.kubeconfig);
+    if (!set_engine_open(&worker->settings, &options, &worker->cluster, err))
+        return false;
+    show_client(runner, worker->cluster->kube);
+    return true;
+}
+
+void worker_disconnect(struct worker *worker)
+{
+    show_client(worker->runner, NULL);
+    set_engine_release(&worker->cluster);
+    snapshot_release(&worker->earlier);
+}
+
+void worker_check_kubeconfig(struct worker *worker)
+{
+    struct sha1 stamp = kubeconfig_stamp(worker->settings.kube.kubeconfig);
+    if (!str_eq(stamp.hex, worker->kubeconfig_stamp.hex))
+        worker_disconnect(worker);
+}
+
+json_t *worker_pass(struct worker *worker, bool full)
+{
+    struct runner *runner = worker->runner;
+    const struct offer *offer = &worker->inputs.offer;
+    CLEANUP(error_clear) struct error err = {0};
+    show_doing(runner, "syncing");
+    if (!worker_connect(worker, &err)) {
+        json_t *report = report_new(runner->info.name, runner->info.source, NULL, NULL);
+        report_fail(report, err.message);
+        return report;
+    }
+    notifier_recall(worker->notifier, worker->cluster->kube);
+
+    const struct pass_request request = {
+        .snapshot = offer->snapshot,
+        .source_error = offer->made ? offer->error : "the source has not answered yet",
+        .hold_commits = worker->inputs.hold,
+        .full = full,
+        .adopt = worker->adopt,
+    };
+    worker->earlier_used = false;
+    json_t *report = engine_sync(worker->cluster->engine, &request);
+    if (!worker->earlier_used)
+        snapshot_release(&worker->earlier);
+
+    bool got_to_apply = !json_at(report, "error") && !report_is(report, RESULT_INTERRUPTED) &&
+                        !report_is(report, RESULT_WAITING) && !report_is(report, RESULT_PAUSED);
+    if (got_to_apply)
+        worker->adopt = false;
+    return report;
+}
+
+/* Returns whether the report answers a new ticket. */
+static bool update_view(struct worker *worker, json_t *report, bool is_pass)
+{
+    struct runner *runner = worker->runner;
+    struct runner_view *view = &runner->view;
+    LOCK(&runner->monitor);
+    tally_add(&view->tally, report, is_pass, time(NULL));
+    str_replace(&view->doing, NULL);
+    if (report_is(report, RESULT_INTERRUPTED))
+        return false;
+
+    json_decref(view->report);
+    view->report = json_incref(report);
+    view->started = view->started || !json_at(report, "error");
+    if (!is_pass || worker->inputs.offer.ticket <= view->answered)
+        return false;
+    view->answered = worker->inputs.offer.ticket;
+    return true;
+}
+
+void worker_publish(struct worker *worker, json_t *report, bool is_pass)
+{
+    /* What a stop or a lost Lease cut short is no failure of the set. */
+    if (cancel_raised(worker->runner->cancel) || !worker_leads(worker))
+        return;
+
+    bool asked = update_view(worker, report, is_pass);
+    journal_report(&worker->journal, worker->report, report, asked);
+    runner_wake_main(worker->runner);
+    events_report(worker->events, worker->report, report);
+    notifier_report(worker->notifier, report);
+    if (!report_is(report, RESULT_INTERRUPTED)) {
+        json_decref(worker->report);
+        worker->report = json_incref(report);
+    }
+}
