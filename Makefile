@@ -3,6 +3,10 @@
 VERSION = 0.1.0
 BUILD = build
 
+PREFIX = /usr/local
+SYSCONFDIR = $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
+UNITDIR = $(PREFIX)/lib/systemd/system
+
 CFLAGS ?= -O2 -g
 LIBRARIES = libgit2 libcurl yaml-0.1 jansson libcrypto libevent libevent_pthreads libsystemd
 TEST_LIBRARIES = criterion libssl
@@ -22,8 +26,12 @@ SUPPORT := $(filter-out %/sanitizers.c %_test.c,$(wildcard tests/support/*.c))
 TESTS := $(sort $(shell find tests -name '*_test.c'))
 E2E_TESTS = $(filter tests/e2e/%,$(TESTS))
 UNIT_TESTS = $(filter-out tests/e2e/%,$(TESTS))
+SAY = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 
-.PHONY: all libraries clean
+# Targets that install packages first build in a second make, which then finds the libraries.
+JOBS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+.PHONY: all libraries clean demo test lint lint-checks bench install uninstall deb test-systemd
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -35,19 +43,100 @@ libraries:
 clean:
 	rm -rf $(BUILD)
 
+demo:
+	@tests/scripts/packages install build cluster
+	@tests/scripts/tools install cluster
+	@$(MAKE) $(JOBS) all
+	@tests/scripts/demo $(BUILD)/manifest-sync
+
+test:
+	@tests/scripts/packages install build cluster test
+	@tests/scripts/tools install cluster test
+	@$(MAKE) $(JOBS) $(ASAN)/manifest-sync $(ASAN)/unit-tests $(ASAN)/e2e-tests
+	@tests/scripts/run-tests $(ASAN) '$(FILTER)'
+
+lint:
+	@tests/scripts/packages install build lint
+	@$(MAKE) $(JOBS) --keep-going --silent BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror' lint-checks
+
+bench:
+	@tests/scripts/packages install build cluster bench
+	@tests/scripts/tools install cluster
+	@$(MAKE) $(JOBS) all $(BENCH_PROGRAMS)
+	@tests/bench/run $(BUILD) $(PARTS)
+
+deb:
+	@tests/scripts/packages install build deb
+	@systemd/debian/build $(BUILD)/deb $(VERSION)
+
+test-systemd:
+	@tests/scripts/packages install build cluster test systemd
+	@tests/scripts/tools install cluster test
+	@$(MAKE) $(JOBS) all
+	@tests/systemd/run
+
 # The release build
 
 $(BUILD)/manifest-sync: $(patsubst %.c,$(BUILD)/release/%.o,agent/main.c $(SOURCES))
-	@echo "LINK  $@"
+	@$(SAY) "LINK  $@"
 	@$(CC) $(CFLAGS) $(HARDEN_LINK) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/release/%.o: %.c | libraries
-	@echo "CC    $@"
+	@$(SAY) "CC    $@"
 	@mkdir -p $(@D)
 	@$(COMPILE) $(CPPFLAGS) $(HARDEN) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/release/agent/version.o $(BUILD)/asan/agent/version.o: Makefile
 %/agent/version.o: DEFINES = -DVERSION='"$(VERSION)"'
+
+BENCH_PROGRAMS = $(addprefix $(BUILD)/bench/,floor probe relay)
+$(BUILD)/bench/%: $(BUILD)/release/tests/bench/%.o $(BUILD)/release/tests/bench/client.o \
+                  $(patsubst %.c,$(BUILD)/release/%.o,$(filter manifests/support/%,$(SOURCES)))
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(HARDEN_LINK) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# Installing
+
+PROGRAM = $(DESTDIR)$(PREFIX)/bin/manifest-sync
+UNIT = $(DESTDIR)$(UNITDIR)/manifest-sync.service
+SETTINGS = $(DESTDIR)$(SYSCONFDIR)/manifest-sync/config.yaml
+SHARE = $(DESTDIR)$(PREFIX)/share
+BASH_COMPLETION = $(SHARE)/bash-completion/completions/manifest-sync
+ZSH_COMPLETION = $(SHARE)/zsh/$(ZSH_FOLDER)/_manifest-sync
+ZSH_FOLDER = site-functions
+MAN1 = $(wildcard docs/man/*.1)
+MAN5 = $(wildcard docs/man/*.5)
+
+install: $(BUILD)/manifest-sync
+	install -D -m 755 $< '$(PROGRAM)'
+	sed 's|/usr/bin/manifest-sync|$(PREFIX)/bin/manifest-sync|; s|/etc/|$(SYSCONFDIR)/|' \
+	    systemd/manifest-sync.service >$(BUILD)/manifest-sync.service
+	install -D -m 644 $(BUILD)/manifest-sync.service '$(UNIT)'
+	test -e '$(SETTINGS)' || install -D -m 644 systemd/config.yaml '$(SETTINGS)'
+	install -D -m 644 -t '$(SHARE)/man/man1' $(MAN1)
+	install -D -m 644 -t '$(SHARE)/man/man5' $(MAN5)
+	$< completion bash >$(BUILD)/completion.bash
+	$< completion zsh >$(BUILD)/completion.zsh
+	install -D -m 644 $(BUILD)/completion.bash '$(BASH_COMPLETION)'
+	install -D -m 644 $(BUILD)/completion.zsh '$(ZSH_COMPLETION)'
+
+# The settings stay.
+uninstall:
+	rm -f '$(PROGRAM)' '$(UNIT)' '$(BASH_COMPLETION)' '$(ZSH_COMPLETION)'
+	rm -f $(MAN1:docs/man/%='$(SHARE)/man/man1/%') $(MAN5:docs/man/%='$(SHARE)/man/man5/%')
+
+# Linting, in a build of its own. A file is tidied again when it or one of its headers changes.
+
+TIDY = $(patsubst %.c,$(BUILD)/release/%.tidy,$(shell find agent sync manifests tests -name '*.c'))
+$(BUILD)/release/tests/%_test.o: override CFLAGS = -O0 -Werror -U_FORTIFY_SOURCE
+
+lint-checks: $(TIDY) $(BUILD)/manifest-sync
+	@tests/scripts/lint $(BUILD)
+
+$(BUILD)/release/%.tidy: %.c $(BUILD)/release/%.o .clang-tidy
+	@clang-tidy --quiet $< -- $(LANGUAGE) -DVERSION='"$(VERSION)"' >$@.log 2>&1 || \
+	    { cat $@.log; exit 1; }
+	@mv $@.log $@
 
 # The build that the tests run, under ASan and UBSan
 
@@ -58,7 +147,7 @@ ASAN_LEVEL = -Og -g
 $(ASAN)/tests/%.o: ASAN_LEVEL = -O0 -g1
 
 $(ASAN)/%.o: %.c | libraries
-	@echo "CC    $@"
+	@$(SAY) "CC    $@"
 	@mkdir -p $(@D)
 	@$(COMPILE) -Werror $(SANITIZE) $(ASAN_LEVEL) -c -o $@ $<
 
@@ -69,11 +158,11 @@ $(ASAN)/product.a $(ASAN)/support.a:
 	@rm -f $@ && ar rcsT $@ $^
 
 $(ASAN)/manifest-sync: $(ASAN)/agent/main.o $(ASAN_BASE)
-	@echo "LINK  $@"
+	@$(SAY) "LINK  $@"
 	@$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 define link_tests
-@echo "LINK  $@"
+@$(SAY) "LINK  $@"
 @$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS) $(TEST_LIBS)
 endef
 
