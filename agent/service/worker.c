@@ -262,6 +262,20 @@ static void on_lease_change(void *context)
     runner_wake_worker(runner);
 }
 
+static bool may_write(const void *lease)
+{
+    return lease_is_held(lease);
+}
+
+static struct kube_options as_self(const struct worker *worker)
+{
+    struct kube_options options = worker->settings.kube;
+    options.as = NULL;
+    options.cancel = worker->runner->cancel;
+    options.request_counter = &worker->runner->kube_requests;
+    return options;
+}
+
 static void step(struct worker *worker)
 {
     worker->runner->worker_due_ms = clock_ms();
@@ -291,18 +305,17 @@ void worker_run(struct runner *runner)
         .patience_ms = clock_ms() + FIRST_POLL_PATIENCE_MS,
         .tidy_ms = INT64_MAX,
     };
-    struct kube_options as_self = worker.settings.kube;
-    as_self.as = NULL;
-    as_self.cancel = runner->cancel;
-    as_self.request_counter = &runner->kube_requests;
     const char *namespace = set_record_namespace(&worker.settings);
 
     if (worker.settings.leader_elect) {
-        worker.lease = lease_start(&as_self, namespace, name, on_lease_change, runner);
+        const struct kube_options unguarded = as_self(&worker);
+        worker.lease = lease_start(&unguarded, namespace, name, on_lease_change, runner);
         worker.standing_by = true;
-        /*GUARD*/
+        worker.settings.kube.may_write = may_write;
+        worker.settings.kube.context_for_may_write = worker.lease;
     }
-    worker.events = events_new(&as_self, namespace, name);
+    const struct kube_options guarded = as_self(&worker);
+    worker.events = events_new(&guarded, namespace, name);
     worker.notifier = notifier_new(runner->info.settings, name, runner->cancel);
 
     while (!cancel_raised(runner->cancel))

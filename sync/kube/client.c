@@ -61,6 +61,8 @@ bool kube_open(const struct kube_options *options, struct kube **out_kube, struc
         .request_counter = options->request_counter,
         .warn = options->warn,
         .context_for_warn = options->context_for_warn,
+        .may_write = options->may_write,
+        .context_for_may_write = options->context_for_may_write,
     };
     kube->requests = (struct pool){.loop = &kube->loop, .size = kube->options.concurrency + 1};
     kube->watches = (struct pool){.loop = &kube->loop};

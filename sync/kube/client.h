@@ -30,6 +30,9 @@ struct kube_options {
     /* Gets each of the server's distinct warnings once. May be NULL. */
     void (*warn)(void *context, const char *message);
     void *context_for_warn;
+    /* Asked just before each attempt at a write; false fails all that is pending. May be NULL. */
+    bool (*may_write)(const void *context);
+    const void *context_for_may_write;
     const char *account_folder; /* of the in-cluster account; NULL: where a Pod has it */
 };
 

@@ -245,6 +245,23 @@ static void attempt_ended(void *context)
     finish(call, &reply);
 }
 
+static bool is_allowed(const struct call *call, struct error *err)
+{
+    const struct kube_options *options = &call->kube->options;
+    if (!options->may_write || str_eq(str_or(call->request.method, "GET"), "GET") ||
+        options->may_write(options->context_for_may_write))
+        return true;
+    return error_set(err, ERROR_CANCELLED, "this agent may no longer write");
+}
+
+/* Connecting takes time, in which the permission may end. */
+static int before_sending(void *context, char *server, char *local, int port, int local_port)
+{
+    (void)server, (void)local, (void)port, (void)local_port;
+    CLEANUP(error_clear) struct error err = {0};
+    return is_allowed(context, &err) ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
 static void describe(const struct call *call, struct transfer *transfer)
 {
     const struct kube *kube = call->kube;
@@ -255,6 +272,8 @@ static void describe(const struct call *call, struct transfer *transfer)
         timeout_ms = PROBE_TIMEOUT_MS;
     curl_easy_setopt(transfer->easy, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
     curl_easy_setopt(transfer->easy, CURLOPT_CUSTOMREQUEST, method);
+    curl_easy_setopt(transfer->easy, CURLOPT_PREREQFUNCTION, before_sending);
+    curl_easy_setopt(transfer->easy, CURLOPT_PREREQDATA, call);
 
     /* libcurl silently sends a request again, even a POST, when a pooled connection dies under it.
      * And where one pooled connection has gone silent, so may the others have. */
@@ -283,7 +302,8 @@ void queue_send(struct kube *kube)
     struct queue *queue = &kube->queue;
     for (struct call *call; !cancel_raised(kube->options.cancel) && (call = next_to_send(queue));) {
         struct error cause = {0};
-        if (!kube_prepare(kube, &kube->requests, &call->request, &call->transfer, &cause)) {
+        if (!is_allowed(call, &cause) ||
+            !kube_prepare(kube, &kube->requests, &call->request, &call->transfer, &cause)) {
             begin_outage(queue, &cause);
             return;
         }
