@@ -16,6 +16,7 @@
 #define json_ensure(root, ...) json_ensure_keys((root), (const char *const[]){__VA_ARGS__, NULL})
 
 /* Loops that declare their own variables. The container is evaluated more than once. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` and `key` are names being declared */
 #define JSON_EACH_ITEM(array, item)                                                                \
     for (size_t at_##item = 0, go_##item = 1; go_##item && at_##item < json_array_size(array);     \
          at_##item++)                                                                              \
@@ -25,6 +26,7 @@
     for (const char *key = json_object_iter_key(json_object_iter((json_t *)(object))); key;        \
          (key) = json_object_iter_key(                                                             \
              json_object_iter_next((json_t *)(object), json_object_key_to_iter(key))))
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* The value of the key that JSON_EACH_FIELD is at, without a second look-up. */
 #define JSON_FIELD_VALUE(key) json_object_iter_value(json_object_key_to_iter(key))
 
