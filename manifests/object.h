@@ -8,9 +8,6 @@
 #include "manifests/policy.h"
 #include "manifests/support/digest.h"
 
-/* What ordering needs to know of a manifest, so that it never parses the text again. */
-struct object_links;
-
 struct object {
     atomic_uint references;
     /* As written: the namespace may be "". A hook with generateName has that prefix as its name. */
@@ -26,7 +23,7 @@ struct object {
     bool generates_name;
     long long replicas; /* spec.replicas, or -1 when the manifest does not set it */
     struct policy policy;
-    struct object_links *links;
+    const char *links; /* see links.h */
 };
 
 /* Validates `manifest` and makes an object of it. Errors start with "FILE:LINE: ". */

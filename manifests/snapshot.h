@@ -5,20 +5,21 @@
 #include "manifests/object.h"
 
 enum {
-    LIMIT_OBJECTS = 200000
+    LIMIT_OBJECTS = 200000,
+    LIMIT_TREE_BYTES = 512 << 20, /* of JSON text: aliases let small files make large objects */
 };
 
 struct snapshot {
     atomic_uint references;
     char *commit, *subject; /* NULL for a folder or standard input */
     struct object **objects;
-    size_t count;
+    size_t count, json_bytes;
     struct strings warnings;    /* each names its file and line */
     struct strings passed_over; /* files with a document that is not a manifest */
 };
 
 struct snapshot *snapshot_new(void);
-/* Takes its own reference. Fails past LIMIT_OBJECTS. */
+/* Takes its own reference. Fails past either limit. */
 bool snapshot_add(struct snapshot *snapshot, struct object *object, struct error *err);
 /* Adds the objects, warnings and passed-over files of `part`. */
 bool snapshot_add_all(struct snapshot *snapshot, const struct snapshot *part, struct error *err);

@@ -41,6 +41,19 @@ void strings_add(struct strings *list, const char *text)
     strings_push(list, xstrdup(text));
 }
 
+void strings_split_list(struct strings *list, const char *text)
+{
+    while (*text) {
+        text += strspn(text, ", \t\r\n");
+        size_t len = strcspn(text, ","), kept = len;
+        while (kept && strchr(" \t\r\n", text[kept - 1]))
+            kept--;
+        if (kept)
+            strings_push(list, xstrndup(text, kept));
+        text += len;
+    }
+}
+
 bool strings_contain(const struct strings *list, const char *text)
 {
     for (size_t i = 0; i < list->count; i++)

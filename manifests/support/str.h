@@ -32,6 +32,8 @@ struct strings {
 void strings_add(struct strings *list, const char *text);
 /* Takes over `text`. */
 void strings_push(struct strings *list, char *text);
+/* Adds the comma-separated items of `text` without the blanks around them, and no empty one. */
+void strings_split_list(struct strings *list, const char *text);
 bool strings_contain(const struct strings *list, const char *text);
 void strings_sort(struct strings *list);
 /* The caller frees the result. */

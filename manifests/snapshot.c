@@ -1,0 +1,61 @@
+#include "manifests/snapshot.h"
+
+#include <stdlib.h>
+
+struct snapshot *snapshot_new(void)
+{
+    struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+    atomic_init(&snapshot->references, 1);
+    return snapshot;
+}
+
+bool snapshot_add(struct snapshot *snapshot, struct object *object, struct error *err)
+{
+    if (snapshot->count >= LIMIT_OBJECTS)
+        return error_set(err, ERROR_INPUT, "%s:%d: the tree is over the limit of %d objects",
+                         object->file, object->line, LIMIT_OBJECTS);
+    if (snapshot->json_bytes + object->json_len > LIMIT_TREE_BYTES)
+        return error_set(err, ERROR_INPUT, "%s:%d: the tree's objects are over the limit of %d MiB",
+                         object->file, object->line, LIMIT_TREE_BYTES >> 20);
+    snapshot->json_bytes += object->json_len;
+    ARRAY_PUSH(snapshot->objects, snapshot->count, object_ref(object));
+    return true;
+}
+
+bool snapshot_add_all(struct snapshot *snapshot, const struct snapshot *part, struct error *err)
+{
+    for (size_t i = 0; i < part->count; i++)
+        if (!snapshot_add(snapshot, part->objects[i], err))
+            return false;
+    for (size_t i = 0; i < part->warnings.count; i++)
+        strings_add(&snapshot->warnings, part->warnings.items[i]);
+    for (size_t i = 0; i < part->passed_over.count; i++)
+        strings_add(&snapshot->passed_over, part->passed_over.items[i]);
+    return true;
+}
+
+struct snapshot *snapshot_ref(struct snapshot *snapshot)
+{
+    if (snapshot)
+        atomic_fetch_add(&snapshot->references, 1);
+    return snapshot;
+}
+
+void snapshot_unref(struct snapshot *snapshot)
+{
+    if (!snapshot || atomic_fetch_sub(&snapshot->references, 1) != 1)
+        return;
+    for (size_t i = 0; i < snapshot->count; i++)
+        object_unref(snapshot->objects[i]);
+    free(snapshot->objects);
+    free(snapshot->commit);
+    free(snapshot->subject);
+    strings_clear(&snapshot->warnings);
+    strings_clear(&snapshot->passed_over);
+    free(snapshot);
+}
+
+void snapshot_release(struct snapshot **snapshot)
+{
+    snapshot_unref(TAKE(*snapshot));
+}

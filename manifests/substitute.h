@@ -1,0 +1,22 @@
+/* Replaces ${VAR} and ${VAR:=default} in a manifest's string values. It works on the parsed tree,
+ * so a variable's value is never read as YAML and cannot change the structure.
+ *
+ * The result is a string, except where a reference is the whole of an unquoted value, the field is
+ * not one that always holds text, and the variable is true, false or a number as JSON writes it. */
+#pragma once
+
+#include "manifests/read/document.h"
+#include "manifests/support/error.h"
+
+struct substitution {
+    const json_t *variables; /* an object of strings */
+    struct document *document;
+    const char *file;
+    int line;
+    bool sensitive; /* what looks like a variable's name may be part of a password */
+};
+
+/* `manifest` is a part of the document and stays as it is; the result shares what did not change.
+ * Errors start with "FILE:LINE: ". */
+bool substitute(const struct substitution *substitution, json_t *manifest, json_t **out_manifest,
+                struct error *err);
