@@ -118,10 +118,12 @@ const struct flag shared_flags[] = {
      FIELD(source.values_files)},
     {"release-name", FLAG_TEXT, "NAME", "the release's name in a chart", RENDERING,
      FIELD(source.release_name)},
-    {"allow-remote-bases", FLAG_SWITCH, NULL, "let kustomize fetch bases from URLs", RENDERING,
+    {"allow-remote-bases", FLAG_SWITCH, NULL, "let kustomize and helm fetch from URLs", RENDERING,
      FIELD(source.allow_remote_bases)},
     {"sops-age-key-file", FLAG_CREDENTIAL, "FILE", "the age key that decrypts SOPS files",
      RENDERING, FIELD(source.sops_age_key_file)},
+    {"sops-env-file", FLAG_CREDENTIAL, "FILE", "NAME=value lines that lead sops to a key service",
+     RENDERING, FIELD(source.sops_env_file)},
     {"render-timeout", FLAG_DURATION, "TIME", "for one run of kustomize, helm or sops", RENDERING,
      FIELD(source.render_timeout_ms)},
 

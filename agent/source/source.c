@@ -7,7 +7,7 @@
 
 #include "agent/source/folder.h"
 #include "agent/source/identity.h"
-#include "agent/source/walk.h"
+#include "agent/source/leaf.h"
 #include "sync/system/file.h"
 
 /* The outcome of one reading: a snapshot or an error. */
@@ -16,6 +16,7 @@ struct revision {
     struct part *root;
     struct snapshot *snapshot;
     struct error error;
+    bool has_chart;
 };
 
 struct source {
@@ -56,6 +57,7 @@ static bool revision_is_settled(const struct revision *revision, const char *com
 static void revision_store(struct revision *revision, struct walk *walk, struct part *root,
                            const char *commit, const char *subject)
 {
+    json_decref(TAKE(walk->facts));
     if (!walk->error.kind && revision->snapshot && root == revision->root &&
         str_eq(commit, revision->commit)) {
         part_unref(root);
@@ -64,6 +66,7 @@ static void revision_store(struct revision *revision, struct walk *walk, struct 
     revision_clear(revision);
     revision->commit = xstrdup(commit);
     revision->root = root;
+    revision->has_chart = walk->saw_chart;
 
     CLEANUP(snapshot_release) struct snapshot *snapshot = snapshot_new();
     snapshot->commit = xstrdup(commit);
@@ -84,6 +87,7 @@ static bool read_commit(struct source *source, const char *wanted, struct revisi
                         struct error *err)
 {
     struct walk walk = start_walk(source);
+    walk.recheck_cluster = true;
     AUTO_FREE char *commit = NULL;
     AUTO_FREE char *subject = NULL;
     if (!git_source_tree(source->git, wanted, &walk.repository.tree, &commit, &subject, err))
@@ -95,7 +99,7 @@ static bool read_commit(struct source *source, const char *wanted, struct revisi
     return true;
 }
 
-static bool read_folder(struct source *source, struct error *err)
+static bool read_folder(struct source *source, bool fresh, struct error *err)
 {
     /* Found anew each time: people deploy by pointing a link at another folder. */
     AUTO_FREE char *folder = realpath(source->options->dir, NULL);
@@ -106,6 +110,7 @@ static bool read_folder(struct source *source, struct error *err)
     AUTO_FREE char *path = path_join(path_below(folder, top), source->path);
 
     struct walk walk = start_walk(source);
+    walk.recheck_cluster = fresh;
     /* Nothing marks the repository around a loose folder, and an overlay's bases lie beside it. */
     if (!clone && !source->options->path) {
         walk.repository.top = folder + 1;
@@ -135,17 +140,17 @@ static bool read_file(struct source *source, struct error *err)
                  : !file_read(name, LIMIT_FILE_BYTES, &bytes, err))
         return false;
     struct walk walk = start_walk(source);
-    struct part *root = walk_bytes(&walk, name, &bytes, source->latest.root);
+    struct part *root = leaf_bytes(&walk, name, &bytes, source->latest.root);
     revision_store(&source->latest, &walk, root, NULL, NULL);
     return true;
 }
 
-static bool read_disk(struct source *source, struct error *err)
+static bool read_disk(struct source *source, bool fresh, struct error *err)
 {
     const char *dir = source->options->dir;
     struct stat status;
     bool is_folder = !str_eq(dir, "-") && stat(dir, &status) == 0 && S_ISDIR(status.st_mode);
-    return is_folder ? read_folder(source, err) : read_file(source, err);
+    return is_folder ? read_folder(source, fresh, err) : read_file(source, err);
 }
 
 static bool read_newest_commit(struct source *source, bool fresh, struct error *err)
@@ -153,7 +158,7 @@ static bool read_newest_commit(struct source *source, bool fresh, struct error *
     AUTO_FREE char *commit = NULL;
     if (!git_source_poll(source->git, fresh, &commit, err))
         return false;
-    if (revision_is_settled(&source->latest, commit))
+    if (revision_is_settled(&source->latest, commit) && !(fresh && source->latest.has_chart))
         return true;
     bool moved = !str_eq(source->latest.commit, commit);
     if (!read_commit(source, commit, &source->latest, err))
@@ -166,7 +171,7 @@ static bool read_newest_commit(struct source *source, bool fresh, struct error *
 bool source_latest(struct source *source, bool fresh, struct snapshot **out_snapshot,
                    struct error *err)
 {
-    if (source->git ? !read_newest_commit(source, fresh, err) : !read_disk(source, err))
+    if (source->git ? !read_newest_commit(source, fresh, err) : !read_disk(source, fresh, err))
         return false;
     return revision_answer(&source->latest, out_snapshot, err);
 }

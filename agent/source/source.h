@@ -17,6 +17,7 @@ struct source_options {
     struct strings values_files;                  /* for charts, relative to the chart */
     bool allow_remote_bases;
     const char *sops_age_key_file;
+    const char *sops_env_file; /* NAME=value lines for sops: how to reach another key service */
     int64_t render_timeout_ms; /* 0: the default */
 
     /* Asked only for a chart: {"version": "v1.34.3", "apis": ["apps/v1", "apps/v1/Deployment"]}.
@@ -34,7 +35,8 @@ bool source_open(const struct source_options *options, const struct cancel *canc
 void source_close(struct source *source);
 
 /* The newest revision, parsed and rendered. It costs what changed: while nothing did, the very same
- * snapshot (or error) comes back. `fresh` is as for git_source_poll. */
+ * snapshot (or error) comes back. `fresh` is as for git_source_poll, and also has charts rendered
+ * again if the cluster's version or APIs changed. */
 bool source_latest(struct source *source, bool fresh, struct snapshot **out_snapshot,
                    struct error *err);
 /* A given commit, from the mirror when it is there, so also while the remote is unreachable. */

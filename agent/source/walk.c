@@ -4,23 +4,13 @@
 #include <string.h>
 
 #include "agent/source/ignore.h"
+#include "agent/source/leaf.h"
 
 enum {
     LIMIT_FOLDER_DEPTH = 200,
     /* A few links to folders of links multiply into more files than any disk holds. */
     LIMIT_FOLDER_LINKS = 2000,
     LIMIT_IGNORE_BYTES = 1 << 20,
-};
-
-/* A file or folder on the way. Behind a link its two paths differ. */
-struct place {
-    const struct place *parent;
-    char *shown; /* from the repository's top, as people see it */
-    char *real;  /* in the tree */
-    struct tree_entry entry;
-    const struct ignore *ignore;
-    bool linked;
-    int depth;
 };
 
 static void place_clear(struct place *place)
@@ -39,57 +29,6 @@ static bool is_manifest_name(const char *name)
     const char *dot = strrchr(name, '.');
     return dot &&
            (!strcasecmp(dot, ".yaml") || !strcasecmp(dot, ".yml") || !strcasecmp(dot, ".json"));
-}
-
-/* Takes note of a part with content, old or new, and returns it. */
-static struct part *account(struct walk *walk, struct part *part)
-{
-    if (part->error.kind) {
-        error_format(&walk->error, part->error.kind, "%s", part->error.message);
-        /* Only wrong input is sure to fail in the same way again. */
-        if (part->error.kind != ERROR_INPUT)
-            part->stamp = (struct sha1){0};
-    } else if ((walk->object_count += part->content->count) > LIMIT_OBJECTS) {
-        error_format(&walk->error, ERROR_INPUT, "the tree holds more than %d objects, the limit",
-                     LIMIT_OBJECTS);
-    }
-    return part;
-}
-
-static struct part *parse_file(struct walk *walk, const char *name, const struct buf *bytes,
-                               struct sha1 stamp)
-{
-    struct part *part = part_new();
-    part->stamp = stamp;
-    part->content = snapshot_new();
-    parse_manifests(name, buf_text(bytes), bytes->len, &walk->options->parse, part->content,
-                    &part->error);
-    return account(walk, part);
-}
-
-struct part *walk_bytes(struct walk *walk, const char *name, const struct buf *bytes,
-                        struct part *old)
-{
-    struct sha1 stamp = digest_sha1(buf_text(bytes), bytes->len);
-    if (part_has_stamp(old, &stamp))
-        return account(walk, part_ref(old));
-    return parse_file(walk, name, bytes, stamp);
-}
-
-static struct part *visit_file(struct walk *walk, const struct place *file, struct part *old)
-{
-    struct sha1 id;
-    memcpy(id.hex, file->entry.id, sizeof(id.hex));
-    if (part_has_stamp(old, &id))
-        return account(walk, part_ref(old));
-
-    struct tree *tree = walk->repository.tree;
-    CLEANUP(buf_clear) struct buf bytes = BUF_INIT;
-    if (!tree->read(tree, file->real, LIMIT_FILE_BYTES, &bytes, &walk->error))
-        return NULL;
-    if (!id.hex[0])
-        return walk_bytes(walk, file->shown, &bytes, old);
-    return parse_file(walk, file->shown, &bytes, id);
 }
 
 /* Puts the rules of the folder's own .syncignore, if it has one, in force for `folder`. */
@@ -210,6 +149,9 @@ static struct part *visit_folder(struct walk *walk, struct place *folder, struct
     CLEANUP(ignore_clear) struct ignore rules = {0};
     if (!listing_read(walk->repository.tree, folder->real, &listing, &walk->error))
         return part_ref(old);
+    const struct renderer *renderer = renderer_for(&listing);
+    if (renderer)
+        return leaf_unit(walk, folder, renderer, renderer->marker(&listing), old);
     if (listing_find(&listing, IGNORE_FILE) && !load_rules(walk, folder, &rules))
         return part_ref(old);
 
@@ -232,7 +174,7 @@ static struct part *visit(struct walk *walk, struct place *place, struct part *o
     if (!cancel_check(walk->cancel, &walk->error))
         return part_ref(old);
     if (place->entry.type == TREE_FILE)
-        return visit_file(walk, place, old);
+        return leaf_file(walk, place, old);
     if (place->entry.type != TREE_FOLDER)
         error_format(&walk->error, ERROR_INPUT, "%s is not a regular file", place->shown);
     else if (place->depth > LIMIT_FOLDER_DEPTH)

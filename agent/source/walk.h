@@ -10,15 +10,16 @@ struct walk {
     const struct source_options *options;
     const struct cancel *cancel;
     struct repository repository;
+    bool recheck_cluster; /* asks for the cluster's facts even for a chart that did not change */
 
     /* The walk's own; start them at zero. */
     struct error error; /* the first failure, after which nothing more is read */
     size_t object_count, folder_links;
+    bool saw_chart;
+    json_t *facts; /* for the caller to release */
 };
 
-/* Both take `old` from an earlier walk of the same path, or NULL, and give that very part back when
- * nothing changed. After a failure they set walk->error, and what they return (possibly NULL) is
+/* Takes `old` from an earlier walk of the same path, or NULL, and gives that very part back when
+ * nothing changed. After a failure it sets walk->error, and what it returns (possibly NULL) is
  * good only as the next `old`. `path` is below the repository's top. */
 struct part *walk_path(struct walk *walk, const char *path, struct part *old);
-struct part *walk_bytes(struct walk *walk, const char *name, const struct buf *bytes,
-                        struct part *old);

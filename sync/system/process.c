@@ -33,7 +33,7 @@ static char *program_at(const char *path)
     return here ? xasprintf("%s/%s", here, path) : NULL;
 }
 
-static char *find_program(const char *name)
+char *process_find(const char *name)
 {
     if (strchr(name, '/'))
         return program_at(name);
@@ -52,7 +52,7 @@ static char *find_program(const char *name)
 
 bool process_is_installed(const char *program)
 {
-    AUTO_FREE char *path = find_program(program);
+    AUTO_FREE char *path = process_find(program);
     return path != NULL;
 }
 
@@ -101,7 +101,7 @@ static bool start_with_input(const struct process_options *options, int input,
                              struct process *out_process, struct error *err)
 {
     const char *name = options->argv[0];
-    AUTO_FREE char *program = find_program(name);
+    AUTO_FREE char *program = process_find(name);
     if (!program)
         return error_set(err, ERROR_NOT_FOUND, "%s is not installed%s", name,
                          strchr(name, '/') ? ", or not executable" : ", or not in PATH");

@@ -46,4 +46,6 @@ bool process_drain(int *fd, struct buf *into, size_t limit);
 /* Closes the streams, kills what still runs, and returns the exit code. */
 int process_stop(struct process *process);
 
+/* The absolute path of the program that would be run, or NULL. The caller frees it. */
+char *process_find(const char *name);
 bool process_is_installed(const char *program);

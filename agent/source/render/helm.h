@@ -1,0 +1,12 @@
+/* A chart, rendered by `helm template`. */
+#pragma once
+
+#include "agent/source/render/unit.h"
+
+/* "Chart.yaml" if the folder has one, or NULL. */
+const char *helm_marker(const struct listing *folder);
+
+/* Adds the chart's files, the charts of the repository that it depends on, and the values files. */
+bool helm_gather(struct unit *unit, struct error *err);
+/* Renders twice, and marks the values that differ as set on creation only. */
+bool helm_build(struct unit *unit, struct snapshot *into, struct error *err);

@@ -1,0 +1,164 @@
+#include "agent/source/render/sops.h"
+
+#include <string.h>
+
+#include "agent/source/render/scrub.h"
+#include "agent/source/render/sops_keys.h"
+#include "agent/source/render/workspace.h"
+#include "manifests/support/pointer.h"
+#include "manifests/yaml.h"
+
+enum {
+    EXIT_NO_KEY = 128
+};
+
+static const struct failure {
+    int exit_code;
+    enum error_kind kind;
+    const char *cause;
+} failures[] = {
+    {EXIT_NO_KEY, ERROR_DENIED, "none of this set's keys decrypts it"},
+    {24, ERROR_INPUT, "its MAC is damaged: it was changed without sops"},
+    {25, ERROR_INPUT, "a value is damaged or not encrypted: it was changed without sops"},
+    {51, ERROR_INPUT, "its MAC does not match: it was changed without sops"},
+};
+
+/* The ciphertext as sops wrote it, before an editor changed its encoding or line ends. */
+static void restore_text(const struct buf *bytes, struct buf *text)
+{
+    CLEANUP(error_clear) struct error not_text = {0};
+    if (!yaml_decode_text(buf_text(bytes), bytes->len, text, &not_text))
+        buf_truncate(text, 0);
+    size_t kept = 0;
+    for (size_t i = 0; i < text->len; i++)
+        if (text->data[i] != '\r' || text->data[i + 1] != '\n')
+            text->data[kept++] = text->data[i];
+    buf_truncate(text, kept);
+}
+
+static bool has_line(const char *text, const char *start)
+{
+    for (const char *at = strstr(text, start); at; at = strstr(at + 1, start))
+        if (at == text || at[-1] == '\n')
+            return true;
+    return false;
+}
+
+/* sops' name for the format, or NULL when the text is not its work. */
+static const char *format_of(const struct buf *ciphertext)
+{
+    const char *text = buf_text(ciphertext);
+    if (!strstr(text, "ENC[AES256_GCM,"))
+        return NULL;
+    json_auto_t *json = json_parse(text, ciphertext->len);
+    if (json_text(json, "sops", "mac"))
+        return json_object_size(json) == 2 && json_text(json, "data") ? "binary" : "json";
+    if (has_line(text, "sops:"))
+        return "yaml";
+    if (has_line(text, "sops_mac="))
+        return "dotenv";
+    return has_line(text, "[sops]") ? "ini" : NULL;
+}
+
+bool sops_is_encrypted(const struct buf *bytes)
+{
+    /* Most files are told apart without a copy. UTF-16 has a NUL among its first bytes. */
+    const char *start = buf_text(bytes);
+    if (strlen(start) > 3 && !strstr(start, "ENC[AES256_GCM,"))
+        return false;
+    CLEANUP(buf_clear) struct buf text = BUF_INIT;
+    restore_text(bytes, &text);
+    return format_of(&text) != NULL;
+}
+
+/* Once sops has the data key its messages can quote values, so only our own words are shown. */
+static bool explain(const struct sops_keys *keys, const struct process_result *result,
+                    struct error *err)
+{
+    if (result->exit_code == EXIT_NO_KEY && keys->uses_services) {
+        AUTO_FREE char *said = scrub_message(buf_text(&result->errors), &keys->secrets);
+        return error_set(err, ERROR_DENIED, "%s: %s", failures[0].cause, said);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(failures); i++)
+        if (failures[i].exit_code == result->exit_code)
+            return error_set(err, failures[i].kind, "%s", failures[i].cause);
+    return error_set(err, result->exit_code > EXIT_NO_KEY ? ERROR_UNAVAILABLE : ERROR_INPUT,
+                     "sops exited with code %d: run `sops --decrypt` on the file to see why",
+                     result->exit_code);
+}
+
+static bool decrypt(const struct source_options *options, const struct cancel *cancel,
+                    const struct buf *bytes, struct buf *plain, struct error *err)
+{
+    CLEANUP(buf_clear) struct buf text = BUF_INIT;
+    restore_text(bytes, &text);
+    CLEANUP(sops_keys_clear) struct sops_keys keys = {0};
+    CLEANUP(workspace_close) struct workspace workspace = {0};
+    if (!sops_keys_load(options, &keys, err) ||
+        !workspace_open(options, cancel, false, &workspace, err) ||
+        !workspace_write(&workspace, "encrypted", &text, err))
+        return false;
+
+    const char *format = format_of(&text);
+    const struct tool sops = {
+        .argv = (const char *const[]){"sops", "--config", "/dev/null", "--decrypt", "--input-type",
+                                      format, "--output-type", format, "encrypted", NULL},
+        .env = &keys.env,
+        .input = &keys.age_keys,
+        .reach = keys.uses_services ? REACH_HOST : REACH_WORKSPACE,
+    };
+    CLEANUP(process_result_clear) struct process_result result = {0};
+    if (!workspace_run(&workspace, &sops, &result, err))
+        return false;
+    if (result.exit_code != 0)
+        return explain(&keys, &result, err);
+    buf_add(plain, buf_text(&result.output), result.output.len);
+    return true;
+}
+
+bool sops_decrypt(const struct source_options *options, const struct cancel *cancel,
+                  const char *name, const struct buf *bytes, struct buf *plain, struct error *err)
+{
+    return decrypt(options, cancel, bytes, plain, err) ||
+           error_wrap(err, "%s is encrypted with SOPS", name);
+}
+
+static void make_document_decoy(json_t *document, const json_t *plain, struct buf *decoy)
+{
+    static const char *const identity[] = {"/apiVersion", "/kind", "/metadata/name",
+                                           "/metadata/namespace"};
+    json_object_del(document, "sops");
+    if (json_text(plain, "apiVersion") && json_text(plain, "kind")) {
+        for (size_t i = 0; i < ARRAY_LEN(identity); i++)
+            if (pointer_get(plain, identity[i]))
+                pointer_set(document, identity[i], pointer_get(plain, identity[i]));
+        /* So that it differs even where none of its values is encrypted. */
+        json_set_text(json_ensure(document, "metadata", "annotations"), "decoy", "yes");
+    }
+    buf_add_text(decoy, "---\n");
+    yaml_write(decoy, document);
+}
+
+static void make_structured_decoy(const struct buf *text, const struct buf *plain,
+                                  struct buf *decoy)
+{
+    CLEANUP(error_clear) struct error unreadable = {0};
+    CLEANUP(yaml_file_clear) struct yaml_file closed = {0};
+    CLEANUP(yaml_file_clear) struct yaml_file open = {0};
+    if (!yaml_read("", buf_text(text), text->len, 0, &closed, &unreadable) ||
+        !yaml_read("", buf_text(plain), plain->len, 0, &open, &unreadable))
+        return;
+    JSON_EACH_ITEM(closed.documents, document)
+        make_document_decoy(document, json_array_get(open.documents, at_document), decoy);
+}
+
+void sops_make_decoy(const struct buf *bytes, const struct buf *plain, struct buf *decoy)
+{
+    CLEANUP(buf_clear) struct buf text = BUF_INIT;
+    restore_text(bytes, &text);
+    const char *format = format_of(&text);
+    if (str_eq(format, "yaml") || str_eq(format, "json"))
+        make_structured_decoy(&text, plain, decoy);
+    else
+        buf_add(decoy, buf_text(&text), text.len);
+}

@@ -1,0 +1,127 @@
+#include "agent/source/render/workspace.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/source/path.h"
+#include "agent/source/render/confine.h"
+#include "sync/system/file.h"
+
+enum {
+    DEFAULT_TIMEOUT_MS = 2 * 60 * 1000
+};
+
+static const char *const always[] = {
+    "GIT_CONFIG_NOSYSTEM=1",
+    "GIT_TERMINAL_PROMPT=0",
+    /* file would reach other sets' mirrors, and ssh the keys of our own user. */
+    "GIT_ALLOW_PROTOCOL=https:http",
+    "KUBECONFIG=/dev/null",
+    "GOMEMLIMIT=1GiB",
+};
+
+/* For where Landlock cannot close the network. No such port exists, so nothing is sent. */
+static const char *const offline[] = {
+    "HTTP_PROXY=http://network-is-off:99999",
+    "HTTPS_PROXY=http://network-is-off:99999",
+    "AWS_EC2_METADATA_DISABLED=true",
+    "GCE_METADATA_HOST=network-is-off:99999",
+};
+
+static char *make_folder_in_memory(void)
+{
+    const char *places[] = {getenv("RUNTIME_DIRECTORY"), getenv("XDG_RUNTIME_DIR"), "/dev/shm"};
+    for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+        AUTO_FREE char *path = xasprintf("%s/manifest-sync.XXXXXX", str_or(places[i], ""));
+        if (!str_empty(places[i]) && mkdtemp(path))
+            return TAKE(path);
+    }
+    return NULL;
+}
+
+bool workspace_open(const struct source_options *options, const struct cancel *cancel,
+                    bool holds_secrets, struct workspace *out_workspace, struct error *err)
+{
+    AUTO_FREE char *made = holds_secrets ? make_folder_in_memory() : NULL;
+    if (!made && !file_make_temp_folder(&made, err))
+        return false;
+    char *root = realpath(made, NULL);
+    if (!root)
+        return file_failed(err, "find", made);
+    *out_workspace = (struct workspace){
+        .root = root,
+        .files = path_join(root, "tree"),
+        .timeout_ms = options->render_timeout_ms ? options->render_timeout_ms : DEFAULT_TIMEOUT_MS,
+        .cancel = cancel,
+    };
+    return true;
+}
+
+void workspace_close(struct workspace *workspace)
+{
+    CLEANUP(error_clear) struct error ignored = {0};
+    if (workspace->root)
+        file_remove_tree(workspace->root, &ignored);
+    free(workspace->root);
+    free(workspace->files);
+    *workspace = (struct workspace){0};
+}
+
+bool workspace_write(const struct workspace *workspace, const char *path, const struct buf *bytes,
+                     struct error *err)
+{
+    AUTO_FREE char *file = path_join(workspace->files, path);
+    AUTO_FREE char *folder = path_parent(file);
+    return file_make_folders(folder, err) && file_write(file, buf_text(bytes), bytes->len, err);
+}
+
+static void set_default(struct strings *env, const char *setting)
+{
+    size_t name_len = strcspn(setting, "=") + 1;
+    for (size_t i = 0; i < env->count; i++)
+        if (strncmp(env->items[i], setting, name_len) == 0)
+            return;
+    strings_add(env, setting);
+}
+
+static void make_environment(const struct workspace *workspace, const struct tool *tool,
+                             struct strings *env)
+{
+    for (size_t i = 0; tool->env && i < tool->env->count; i++)
+        set_default(env, tool->env->items[i]);
+    const char *const places[][2] = {
+        {"PATH", str_or(getenv("PATH"), "/usr/local/bin:/usr/bin:/bin")},
+        {"HOME", workspace->root},
+        {"TMPDIR", workspace->root},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+        AUTO_FREE char *setting = xasprintf("%s=%s", places[i][0], places[i][1]);
+        set_default(env, setting);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(always); i++)
+        set_default(env, always[i]);
+    for (size_t i = 0; i < ARRAY_LEN(offline) && tool->reach == REACH_WORKSPACE; i++)
+        set_default(env, offline[i]);
+}
+
+bool workspace_run(const struct workspace *workspace, const struct tool *tool,
+                   struct process_result *result, struct error *err)
+{
+    CLEANUP(strings_clear) struct strings env = {0};
+    make_environment(workspace, tool, &env);
+    AUTO_FREE char *folder = path_join(workspace->files, str_or(tool->folder, ""));
+    const struct process_options options = {
+        .argv = tool->argv,
+        .env = (const char *const *)env.items,
+        .folder = folder,
+        .input = tool->input ? tool->input->data : NULL,
+        .input_len = tool->input ? tool->input->len : 0,
+        .output_limit = LIMIT_FILE_BYTES,
+        .timeout_ms = workspace->timeout_ms,
+        .cancel = workspace->cancel,
+    };
+    if (tool->reach == REACH_HOST)
+        return process_run(&options, result, err);
+    const struct confinement confinement = {workspace->root, tool->reach == REACH_NETWORK};
+    return confine_run(&confinement, &options, result, err);
+}
