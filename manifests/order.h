@@ -2,14 +2,9 @@
  * It parses no JSON, and its time is close to linear in objects and dependencies. */
 #pragma once
 
+#include "manifests/scope.h"
 #include "manifests/snapshot.h"
 #include "manifests/support/map.h"
-
-enum scope {
-    SCOPE_UNKNOWN,
-    SCOPE_CLUSTER,
-    SCOPE_NAMESPACED,
-};
 
 enum tier {
     TIER_CRD,
@@ -49,6 +44,7 @@ struct order {
     struct entry *entries;
     size_t count;
     struct map by_key;
+    char *namespace; /* the options' namespace, which entries borrow */
 };
 
 struct order_options {
@@ -60,7 +56,8 @@ struct order_options {
     void *context;
 };
 
-/* Fails on an object defined twice, naming both places, and on an explicit cycle, printing it. */
+/* Fails on an object defined twice, naming both places, on an explicit cycle, printing it, and on
+ * a depends-on whose target is in a later stage or wave. */
 bool order_build(struct snapshot *snapshot, const struct order_options *options,
                  struct order *out_order, struct error *err);
 const struct entry *order_find(const struct order *order, const char *key);

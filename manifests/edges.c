@@ -1,0 +1,252 @@
+#include "manifests/edges.h"
+
+#include <stdlib.h>
+
+#include "manifests/links.h"
+
+/* Past this, every workload times every quota, or every webhook, would be quadratic. */
+enum {
+    MOST_IN_GROUP = 32
+};
+
+struct group {
+    struct entry **entries;
+    size_t count;
+};
+
+struct finder {
+    struct order *order;
+    const struct map *definitions;
+    struct graph *graph;
+    struct map quotas, workloads; /* groups by namespace */
+    struct map backends;          /* groups by a Service's key */
+    size_t *last_dependent;       /* of each entry, from 1, so that no edge is added twice */
+    struct buf scratch;
+};
+
+const char *edges_kind_key(struct buf *scratch, const struct object_id *id)
+{
+    buf_truncate(scratch, 0);
+    buf_add_text(scratch, id->group);
+    buf_add_char(scratch, '/');
+    buf_add_text(scratch, id->kind);
+    return scratch->data;
+}
+
+int edges_compare_waves(const struct entry *a, const struct entry *b)
+{
+    if (a->stage != b->stage)
+        return a->stage < b->stage ? -1 : 1;
+    return (a->wave > b->wave) - (a->wave < b->wave);
+}
+
+static struct entry *find_in(const struct order *order, const struct object_id *id,
+                             const char *namespace, struct buf *scratch)
+{
+    edges_kind_key(scratch, id);
+    buf_add_char(scratch, '/');
+    buf_add_text(scratch, namespace);
+    buf_add_char(scratch, '/');
+    buf_add_text(scratch, id->name);
+    return map_get(&order->by_key, scratch->data);
+}
+
+struct entry *edges_namespace_of(const struct order *order, const struct entry *entry,
+                                 struct buf *scratch)
+{
+    struct object_id id = {"", "Namespace", "", entry->id.namespace};
+    return *id.name ? find_in(order, &id, "", scratch) : NULL;
+}
+
+struct entry *edges_definition_of(const struct order *order, const struct map *definitions,
+                                  const struct entry *entry, struct buf *scratch)
+{
+    const struct object *crd = map_get(definitions, edges_kind_key(scratch, &entry->id));
+    return crd ? find_in(order, &crd->id, "", scratch) : NULL;
+}
+
+static struct entry *resolve(struct finder *finder, const struct entry *from,
+                             const struct object_id *target)
+{
+    const struct order *order = finder->order;
+    struct entry *found =
+        find_in(order, target, str_or(target->namespace, from->id.namespace), &finder->scratch);
+    if (found)
+        return found;
+    if (!*target->namespace)
+        return find_in(order, target, "", &finder->scratch);
+
+    /* The link still names the namespace that the options moved its target out of. */
+    found = order->namespace ? find_in(order, target, order->namespace, &finder->scratch) : NULL;
+    return found && str_eq(found->object->id.namespace, target->namespace) ? found : NULL;
+}
+
+static void add_edge(struct finder *finder, const struct entry *target, enum need need)
+{
+    size_t index = (size_t)(target - finder->order->entries);
+    if (finder->last_dependent[index] == finder->graph->node_count)
+        return;
+    finder->last_dependent[index] = finder->graph->node_count;
+    graph_add_edge(finder->graph, (struct edge){index, need == NEED_HEALTHY, need});
+}
+
+static void infer(struct finder *finder, const struct entry *from, const struct entry *target,
+                  enum need need)
+{
+    if (target && target != from && edges_compare_waves(target, from) <= 0 &&
+        target->object->policy.hooks != HOOK_UNSUPPORTED)
+        add_edge(finder, target, need);
+}
+
+static void infer_group(struct finder *finder, const struct entry *from, const struct group *group)
+{
+    for (size_t i = 0; group && i < group->count && i < MOST_IN_GROUP; i++)
+        infer(finder, from, group->entries[i], NEED_APPLIED);
+}
+
+static struct group *ensure_group(struct map *groups, const char *key)
+{
+    struct group *group = map_get(groups, key);
+    if (!group) {
+        group = xcalloc(1, sizeof(*group));
+        map_put(groups, key, group);
+    }
+    return group;
+}
+
+static void join_group(struct map *groups, const char *key, struct entry *entry)
+{
+    struct group *group = ensure_group(groups, key);
+    ARRAY_PUSH(group->entries, group->count, entry);
+}
+
+static void clear_groups(struct map *groups)
+{
+    MAP_EACH(groups, each) {
+        struct group *group = each->value;
+        free(group->entries);
+        free(group);
+    }
+    map_clear(groups);
+}
+
+static bool has_link(const struct entry *entry, enum link_role role, const char *name)
+{
+    LINKS_EACH(entry->object, link)
+        if (link.role == role && (!name || str_eq(link.target.name, name)))
+            return true;
+    return false;
+}
+
+static bool selects(const struct entry *service, const struct entry *workload)
+{
+    LINKS_EACH(service->object, link)
+        if (link.role == LINK_SELECTS && !has_link(workload, LINK_POD_LABEL, link.target.name))
+            return false;
+    return true;
+}
+
+static const struct group *backends_of(struct finder *finder, const struct entry *service)
+{
+    const struct group *known = map_get(&finder->backends, service->key);
+    if (known || !has_link(service, LINK_SELECTS, NULL))
+        return known;
+    const struct group *workloads = ensure_group(&finder->workloads, service->id.namespace);
+    struct group *backends = ensure_group(&finder->backends, service->key);
+    for (size_t i = 0; i < workloads->count; i++)
+        if (selects(service, workloads->entries[i]))
+            ARRAY_PUSH(backends->entries, backends->count, workloads->entries[i]);
+    return backends;
+}
+
+static bool refuse_later(const struct entry *from, const struct entry *target, struct error *err)
+{
+    AUTO_FREE char *label = id_label(&from->id), *target_label = id_label(&target->id);
+    AUTO_FREE char *when =
+        from->stage == target->stage
+            ? xasprintf("is in a later wave (%d, after %d)", target->wave, from->wave)
+            : xstrdup("comes later, as one of the two is a hook");
+    return error_set(err, ERROR_INPUT, "%s:%d: %s depends on %s (%s:%d), which %s",
+                     from->object->file, from->object->line, label, target_label,
+                     target->object->file, target->object->line, when);
+}
+
+static bool add_explicit_edges(struct finder *finder, struct entry *from, struct error *err)
+{
+    LINKS_EACH(from->object, link) {
+        if (link.role != LINK_DEPENDS_ON)
+            continue;
+        const struct entry *target = resolve(finder, from, &link.target);
+        if (!target)
+            strings_push(&from->outside, id_key(&link.target));
+        else if (edges_compare_waves(target, from) > 0)
+            return refuse_later(from, target, err);
+        else
+            add_edge(finder, target, NEED_HEALTHY);
+    }
+    return true;
+}
+
+static void follow_link(struct finder *finder, const struct entry *from, const struct link *link)
+{
+    if (link->role == LINK_MAKES_PODS)
+        infer_group(finder, from, map_get(&finder->quotas, from->id.namespace));
+    if (link->role != LINK_USES && link->role != LINK_CALLS && link->role != LINK_SCALES)
+        return;
+
+    struct entry *target = resolve(finder, from, &link->target);
+    if (!target)
+        return;
+    if (link->role == LINK_SCALES)
+        target->autoscaled = true;
+    else
+        infer(finder, from, target, NEED_APPLIED);
+    if (link->role == LINK_CALLS)
+        infer_group(finder, from, backends_of(finder, target));
+}
+
+static void add_inferred_edges(struct finder *finder, const struct entry *from)
+{
+    const struct order *order = finder->order;
+    infer(finder, from, edges_definition_of(order, finder->definitions, from, &finder->scratch),
+          NEED_SERVED);
+    infer(finder, from, edges_namespace_of(order, from, &finder->scratch), NEED_APPLIED);
+    LINKS_EACH(from->object, link)
+        follow_link(finder, from, &link);
+}
+
+static void clear_finder(struct finder *finder)
+{
+    clear_groups(&finder->quotas);
+    clear_groups(&finder->workloads);
+    clear_groups(&finder->backends);
+    free(finder->last_dependent);
+    buf_clear(&finder->scratch);
+}
+
+bool edges_find(struct order *order, const struct map *definitions, struct graph *graph,
+                struct error *err)
+{
+    CLEANUP(clear_finder)
+    struct finder finder = {
+        .order = order,
+        .definitions = definitions,
+        .graph = graph,
+        .last_dependent = xcalloc(order->count, sizeof(size_t)),
+    };
+    for (size_t i = 0; i < order->count; i++) {
+        struct entry *entry = &order->entries[i];
+        if (id_is(&entry->id, "", "ResourceQuota") || id_is(&entry->id, "", "LimitRange"))
+            join_group(&finder.quotas, entry->id.namespace, entry);
+        else if (has_link(entry, LINK_MAKES_PODS, NULL))
+            join_group(&finder.workloads, entry->id.namespace, entry);
+    }
+
+    for (size_t i = 0; i < order->count; i++) {
+        graph_add_node(graph);
+        if (!add_explicit_edges(&finder, &order->entries[i], err))
+            return false;
+        add_inferred_edges(&finder, &order->entries[i]);
+    }
+    return true;
+}

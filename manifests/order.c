@@ -1,0 +1,278 @@
+#include "manifests/order.h"
+
+#include <stdlib.h>
+
+#include "manifests/edges.h"
+#include "manifests/links.h"
+
+enum {
+    MOST_PRINTED_OF_CYCLE = 20
+};
+
+struct sorter {
+    const struct order_options *options;
+    struct order order;
+    struct map definitions; /* from "GROUP/KIND" to the CRD's object */
+    struct map scopes;      /* from the same to one of `scope_values` */
+    struct graph graph;
+    struct buf scratch;
+};
+
+static const enum scope scope_values[] = {SCOPE_UNKNOWN, SCOPE_CLUSTER, SCOPE_NAMESPACED};
+
+static void note_definitions(struct sorter *sorter, struct object *crd)
+{
+    LINKS_EACH(crd, link) {
+        if (link.role != LINK_DEFINES_CLUSTER && link.role != LINK_DEFINES_NAMESPACED)
+            continue;
+        enum scope scope = link.role == LINK_DEFINES_CLUSTER ? SCOPE_CLUSTER : SCOPE_NAMESPACED;
+        const char *key = edges_kind_key(&sorter->scratch, &link.target);
+        /* No CRD can change the scope of a core kind, or of CRDs. */
+        if (!*link.target.group || id_is_crd(&link.target))
+            continue;
+        map_put(&sorter->definitions, key, crd);
+        map_put(&sorter->scopes, key, (void *)&scope_values[scope]);
+    }
+}
+
+static enum scope scope_of(struct sorter *sorter, const struct object_id *id)
+{
+    const char *key = edges_kind_key(&sorter->scratch, id);
+    const enum scope *known = map_get(&sorter->scopes, key);
+    if (known)
+        return *known;
+
+    const struct order_options *options = sorter->options;
+    enum scope scope = SCOPE_UNKNOWN;
+    if (options->scope_of)
+        scope = options->scope_of(options->context, id->group, id->kind);
+    if (scope == SCOPE_UNKNOWN)
+        scope = scope_of_builtin(id->group, id->kind);
+    map_put(&sorter->scopes, key, (void *)&scope_values[scope]);
+    return scope;
+}
+
+static int stage_of(const struct policy *policy)
+{
+    if (!policy->hooks)
+        return 0;
+    if (policy->hooks & HOOK_PRE_SYNC)
+        return -1;
+    return policy->hooks & HOOK_POST_SYNC ? 1 : 2;
+}
+
+static struct entry make_entry(struct sorter *sorter, struct object *object)
+{
+    struct entry entry = {
+        .object = object,
+        .id = object->id,
+        .tier = TIER_NAMESPACED,
+        .stage = stage_of(&object->policy),
+        .wave = object->policy.wave,
+    };
+    if (scope_of(sorter, &entry.id) == SCOPE_CLUSTER) {
+        entry.id.namespace = "";
+        entry.tier = id_is_crd(&entry.id) ? TIER_CRD : TIER_CLUSTER;
+        if (id_is_namespace(&entry.id))
+            entry.tier = TIER_NAMESPACE;
+    } else if (!str_empty(sorter->options->force_namespace) || !*entry.id.namespace) {
+        entry.id.namespace = str_or(sorter->order.namespace, "");
+    }
+    entry.key = id_key(&entry.id);
+    return entry;
+}
+
+static bool refuse_twin(const struct entry *first, const struct entry *second, struct error *err)
+{
+    AUTO_FREE char *label = id_label(&second->id);
+    return error_set(err, ERROR_INPUT, "%s:%d: %s is defined twice, first at %s:%d",
+                     second->object->file, second->object->line, label, first->object->file,
+                     first->object->line);
+}
+
+static bool make_entries(struct sorter *sorter, struct error *err)
+{
+    struct order *order = &sorter->order;
+    const struct snapshot *snapshot = order->snapshot;
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (id_is_crd(&snapshot->objects[i]->id))
+            note_definitions(sorter, snapshot->objects[i]);
+
+    order->entries = xcalloc(snapshot->count, sizeof(struct entry));
+    for (size_t i = 0; i < snapshot->count; i++) {
+        struct entry *entry = &order->entries[order->count++];
+        *entry = make_entry(sorter, snapshot->objects[i]);
+        const struct entry *twin = map_put(&order->by_key, entry->key, entry);
+        if (twin)
+            return refuse_twin(twin, entry, err);
+    }
+    return true;
+}
+
+/* What the author gave a depends-on, or made a hook, stays where it was put. */
+static void move_up(struct entry *needed, const struct entry *user)
+{
+    if (!needed || edges_compare_waves(needed, user) <= 0 || needed->object->policy.hooks)
+        return;
+    LINKS_EACH(needed->object, link)
+        if (link.role == LINK_DEPENDS_ON)
+            return;
+    needed->stage = user->stage;
+    needed->wave = user->wave;
+}
+
+static void move_foundations_up(struct sorter *sorter)
+{
+    struct order *order = &sorter->order;
+    bool has_waves = false;
+    for (size_t i = 1; i < order->count; i++)
+        has_waves |= edges_compare_waves(&order->entries[0], &order->entries[i]) != 0;
+
+    for (size_t i = 0; has_waves && i < order->count; i++) {
+        const struct entry *user = &order->entries[i];
+        move_up(edges_namespace_of(order, user, &sorter->scratch), user);
+        move_up(edges_definition_of(order, &sorter->definitions, user, &sorter->scratch), user);
+    }
+}
+
+/* Puts the entry at `from[i]` in place i. Returns the reverse: the new place of each old one. */
+static size_t *rearrange(struct order *order, const size_t *from)
+{
+    struct entry *entries = xcalloc(order->count, sizeof(*entries));
+    size_t *places = xcalloc(order->count, sizeof(*places));
+    for (size_t i = 0; i < order->count; i++) {
+        entries[i] = order->entries[from[i]];
+        places[from[i]] = i;
+    }
+    MAP_EACH(&order->by_key, each)
+        each->value = &entries[places[(struct entry *)each->value - order->entries]];
+    free(order->entries);
+    order->entries = entries;
+    return places;
+}
+
+static int compare_ranks(const void *left, const void *right, void *entries)
+{
+    const struct entry *a = (struct entry *)entries + *(const size_t *)left;
+    const struct entry *b = (struct entry *)entries + *(const size_t *)right;
+    int waves = edges_compare_waves(a, b);
+    if (waves)
+        return waves;
+    if (a->tier != b->tier)
+        return a->tier < b->tier ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+static void sort_by_rank(struct order *order)
+{
+    AUTO_FREE size_t *from = xcalloc(order->count, sizeof(*from));
+    for (size_t i = 0; i < order->count; i++)
+        from[i] = i;
+    qsort_r(from, order->count, sizeof(*from), compare_ranks, order->entries);
+    free(rearrange(order, from));
+}
+
+static bool refuse_cycle(const struct order *order, const size_t *cycle, size_t count,
+                         struct error *err)
+{
+    CLEANUP(buf_clear) struct buf path = BUF_INIT;
+    for (size_t i = 0; i < count && i < MOST_PRINTED_OF_CYCLE; i++) {
+        const struct entry *entry = &order->entries[cycle[i]];
+        AUTO_FREE char *label = id_label(&entry->id);
+        buf_printf(&path, "%s (%s:%d) -> ", label, entry->object->file, entry->object->line);
+    }
+    if (count > MOST_PRINTED_OF_CYCLE)
+        buf_printf(&path, "%zu more -> ", count - MOST_PRINTED_OF_CYCLE);
+
+    const struct entry *first = &order->entries[cycle[0]];
+    AUTO_FREE char *label = id_label(&first->id);
+    return error_set(err, ERROR_INPUT, "%s:%d: depends-on forms a cycle: %s%s", first->object->file,
+                     first->object->line, buf_text(&path), label);
+}
+
+/* An edge that gave way in a cycle is kept if the order happens to honour it. */
+static void keep_dependencies(struct order *order, const struct graph *graph, const size_t *places)
+{
+    for (size_t node = 0; node < order->count; node++) {
+        struct entry *entry = &order->entries[places[node]];
+        for (size_t e = graph->first_edges[node]; e < graph_end_edge(graph, node); e++) {
+            struct dependency dependency = {places[graph->edges[e].target], graph->edges[e].tag};
+            if (dependency.index < places[node])
+                ARRAY_PUSH(entry->dependencies, entry->dependency_count, dependency);
+        }
+    }
+}
+
+static bool sort_by_dependencies(struct sorter *sorter, struct error *err)
+{
+    struct order *order = &sorter->order;
+    if (!edges_find(order, &sorter->definitions, &sorter->graph, err))
+        return false;
+
+    AUTO_FREE size_t *nodes = xcalloc(order->count, sizeof(*nodes));
+    size_t count = 0;
+    if (!graph_sort(&sorter->graph, nodes, &count))
+        return refuse_cycle(order, nodes, count, err);
+    AUTO_FREE size_t *places = rearrange(order, nodes);
+    keep_dependencies(order, &sorter->graph, places);
+    return true;
+}
+
+static void clear_sorter(struct sorter *sorter)
+{
+    order_clear(&sorter->order);
+    map_clear(&sorter->definitions);
+    map_clear(&sorter->scopes);
+    graph_clear(&sorter->graph);
+    buf_clear(&sorter->scratch);
+}
+
+bool order_build(struct snapshot *snapshot, const struct order_options *options,
+                 struct order *out_order, struct error *err)
+{
+    static const struct order_options defaults = {0};
+    options = options ? options : &defaults;
+    CLEANUP(clear_sorter)
+    struct sorter sorter = {
+        .options = options,
+        .order.snapshot = snapshot_ref(snapshot),
+        .order.namespace = xstrdup(str_or(options->force_namespace, options->namespace)),
+    };
+    if (!make_entries(&sorter, err))
+        return false;
+    move_foundations_up(&sorter);
+    sort_by_rank(&sorter.order);
+    if (!sort_by_dependencies(&sorter, err))
+        return false;
+    *out_order = sorter.order;
+    sorter.order = (struct order){0};
+    return true;
+}
+
+const struct entry *order_find(const struct order *order, const char *key)
+{
+    return map_get(&order->by_key, key);
+}
+
+json_t *order_manifest(const struct entry *entry)
+{
+    json_t *manifest = object_tree(entry->object);
+    if (!str_eq(entry->id.namespace, entry->object->id.namespace))
+        json_set_text(json_at(manifest, "metadata"), "namespace",
+                      str_or(entry->id.namespace, NULL));
+    return manifest;
+}
+
+void order_clear(struct order *order)
+{
+    for (size_t i = 0; i < order->count; i++) {
+        free(order->entries[i].key);
+        free(order->entries[i].dependencies);
+        strings_clear(&order->entries[i].outside);
+    }
+    free(order->entries);
+    free(order->namespace);
+    map_clear(&order->by_key);
+    snapshot_unref(order->snapshot);
+    *order = (struct order){0};
+}
