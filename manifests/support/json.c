@@ -48,8 +48,3 @@ void json_set_text(json_t *object, const char *key, const char *text)
     else
         json_object_del(object, key);
 }
-
-json_t *json_parse(const char *text, size_t len)
-{
-    return json_loadb(text ? text : "", len, JSON_ALLOW_NUL | JSON_DECODE_ANY, NULL);
-}

@@ -38,7 +38,8 @@ json_t *json_string_lossy(const char *text);
 /* Sets a string as json_string_lossy makes it. NULL removes the key. */
 void json_set_text(json_t *object, const char *key, const char *text);
 
-/* Parses one value that a program wrote. NULL when it is not JSON. */
+/* Parses one value that a program wrote. NULL when it is not JSON, or nests over 1,000 deep.
+ * The last of repeated keys wins, and an integer beyond 64 bits becomes a float. */
 json_t *json_parse(const char *text, size_t len);
 
 /* Appends the canonical form: no blanks, keys sorted by bytes, whole floats as integers, other

@@ -1,0 +1,261 @@
+/* A strict reader of RFC 8259 that builds jansson's values. jansson's own reads a byte at a time
+ * through a callback, which made it the larger part of a pass that changes nothing. */
+#include "manifests/support/json.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "manifests/support/text.h"
+
+enum {
+    DEEPEST = 1000
+};
+
+struct reader {
+    const char *at, *end;
+    int depth;
+};
+
+/* Points into the input, or into `decoded` where the string has escapes. */
+struct string {
+    const char *text;
+    size_t len;
+    struct buf decoded;
+};
+
+static json_t *read_value(struct reader *reader);
+
+/* The byte at hand, or NUL, which is valid nowhere, at the end. */
+static char peek(const struct reader *reader)
+{
+    if (reader->at == reader->end)
+        return '\0';
+    return *reader->at;
+}
+
+static void skip_blanks(struct reader *reader)
+{
+    for (char byte; (byte = peek(reader)) == ' ' || byte == '\n' || byte == '\r' || byte == '\t';)
+        reader->at++;
+}
+
+static bool take(struct reader *reader, char byte)
+{
+    if (peek(reader) != byte)
+        return false;
+    reader->at++;
+    return true;
+}
+
+static bool take_mark(struct reader *reader, char mark)
+{
+    skip_blanks(reader);
+    return take(reader, mark);
+}
+
+static bool take_hex(struct reader *reader, uint32_t *out_code)
+{
+    static const char digits[] = "0123456789abcdef0123456789ABCDEF";
+    *out_code = 0;
+    for (int i = 0; i < 4; i++, reader->at++) {
+        const char *digit = memchr(digits, peek(reader), sizeof(digits) - 1);
+        if (!digit)
+            return false;
+        *out_code = *out_code << 4 | (uint32_t)(digit - digits) % 16;
+    }
+    return true;
+}
+
+static void add_utf8(struct buf *out, uint32_t code)
+{
+    static const unsigned char leads[] = {0, 0xC0, 0xE0, 0xF0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    buf_add_char(out, (char)(leads[more] | code >> 6 * more));
+    while (more--)
+        buf_add_char(out, (char)(0x80 | (code >> 6 * more & 0x3F)));
+}
+
+static bool take_code_point(struct reader *reader, struct buf *out)
+{
+    uint32_t code = 0;
+    uint32_t low = 0;
+    if (!take_hex(reader, &code) || code >> 10 == 0xDC00 >> 10)
+        return false;
+    if (code >> 10 == 0xD800 >> 10) {
+        if (!take(reader, '\\') || !take(reader, 'u') || !take_hex(reader, &low) ||
+            low >> 10 != 0xDC00 >> 10)
+            return false;
+        code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
+    }
+    add_utf8(out, code);
+    return true;
+}
+
+static bool take_escape(struct reader *reader, struct buf *out)
+{
+    static const char letters[] = "\"\\/bfnrt";
+    static const char meanings[] = "\"\\/\b\f\n\r\t";
+    for (size_t i = 0; letters[i]; i++) {
+        if (take(reader, letters[i])) {
+            buf_add_char(out, meanings[i]);
+            return true;
+        }
+    }
+    return take(reader, 'u') && take_code_point(reader, out);
+}
+
+/* Stops at a quote, a backslash, and whatever a string may not hold. */
+static void skip_plain_text(struct reader *reader)
+{
+    const char *at = reader->at;
+    while (at < reader->end && (unsigned char)*at >= ' ' && *at != '"' && *at != '\\') {
+        uint32_t code = 0;
+        size_t width =
+            (unsigned char)*at < 0x80 ? 1 : text_next_char(at, (size_t)(reader->end - at), &code);
+        if (!width)
+            break;
+        at += width;
+    }
+    reader->at = at;
+}
+
+static bool take_string(struct reader *reader, struct string *string)
+{
+    if (!take_mark(reader, '"'))
+        return false;
+    for (;;) {
+        string->text = reader->at;
+        skip_plain_text(reader);
+        string->len = (size_t)(reader->at - string->text);
+        if (!take(reader, '\\'))
+            break;
+        buf_add(&string->decoded, string->text, string->len);
+        if (!take_escape(reader, &string->decoded))
+            return false;
+    }
+    if (string->decoded.len) {
+        buf_add(&string->decoded, string->text, string->len);
+        string->text = string->decoded.data;
+        string->len = string->decoded.len;
+    }
+    return take(reader, '"');
+}
+
+static void string_clear(struct string *string)
+{
+    if (string->decoded.data)
+        buf_clear(&string->decoded);
+}
+
+static json_t *read_string(struct reader *reader)
+{
+    CLEANUP(string_clear) struct string string = {0};
+    return take_string(reader, &string) ? json_stringn_nocheck(string.text, string.len) : NULL;
+}
+
+static bool take_digits(struct reader *reader)
+{
+    const char *start = reader->at;
+    while (peek(reader) >= '0' && peek(reader) <= '9')
+        reader->at++;
+    return reader->at > start;
+}
+
+static json_t *read_number(struct reader *reader)
+{
+    const char *start = reader->at;
+    take(reader, '-');
+    if (!take(reader, '0') && !take_digits(reader))
+        return NULL;
+    const char *whole_end = reader->at;
+    if (take(reader, '.') && !take_digits(reader))
+        return NULL;
+    if (take(reader, 'e') || take(reader, 'E')) {
+        if (!take(reader, '+'))
+            take(reader, '-');
+        if (!take_digits(reader))
+            return NULL;
+    }
+
+    AUTO_FREE char *text = xstrndup(start, (size_t)(reader->at - start));
+    if (reader->at == whole_end) {
+        errno = 0;
+        long long integer = strtoll(text, NULL, 10);
+        if (!errno)
+            return json_integer(integer);
+    }
+    /* Go writes floats below 1e21 without an exponent, so a long run of digits is one too. */
+    double real = strtod(text, NULL);
+    return isfinite(real) ? json_real(real) : NULL;
+}
+
+static json_t *read_word(struct reader *reader, const char *word, json_t *value)
+{
+    for (; *word; word++)
+        if (!take(reader, *word))
+            return NULL;
+    return value;
+}
+
+static bool take_field(struct reader *reader, json_t *object)
+{
+    CLEANUP(string_clear) struct string key = {0};
+    return take_string(reader, &key) && take_mark(reader, ':') &&
+           json_object_setn_new_nocheck(object, key.text, key.len, read_value(reader)) == 0;
+}
+
+static bool take_item(struct reader *reader, json_t *array)
+{
+    return json_array_append_new(array, read_value(reader)) == 0;
+}
+
+static json_t *read_container(struct reader *reader, bool is_object)
+{
+    json_auto_t *container = is_object ? json_object() : json_array();
+    char close = is_object ? '}' : ']';
+    reader->at++;
+    if (++reader->depth > DEEPEST)
+        return NULL;
+    if (!take_mark(reader, close)) {
+        do {
+            if (!(is_object ? take_field(reader, container) : take_item(reader, container)))
+                return NULL;
+        } while (take_mark(reader, ','));
+        if (!take(reader, close))
+            return NULL;
+    }
+    reader->depth--;
+    return TAKE(container);
+}
+
+static json_t *read_value(struct reader *reader)
+{
+    skip_blanks(reader);
+    switch (peek(reader)) {
+    case '{':
+    case '[':
+        return read_container(reader, peek(reader) == '{');
+    case '"':
+        return read_string(reader);
+    case 't':
+        return read_word(reader, "true", json_true());
+    case 'f':
+        return read_word(reader, "false", json_false());
+    case 'n':
+        return read_word(reader, "null", json_null());
+    default:
+        return read_number(reader);
+    }
+}
+
+json_t *json_parse(const char *text, size_t len)
+{
+    if (!len)
+        return NULL;
+    struct reader reader = {.at = text, .end = text + len};
+    json_auto_t *value = read_value(&reader);
+    skip_blanks(&reader);
+    return reader.at == reader.end ? TAKE(value) : NULL;
+}
