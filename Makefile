@@ -101,29 +101,28 @@ PROGRAM = $(DESTDIR)$(PREFIX)/bin/manifest-sync
 UNIT = $(DESTDIR)$(UNITDIR)/manifest-sync.service
 SETTINGS = $(DESTDIR)$(SYSCONFDIR)/manifest-sync/config.yaml
 SHARE = $(DESTDIR)$(PREFIX)/share
+ZSH_FOLDER = site-functions
+MAN1 = $(SHARE)/man/man1/manifest-sync.1
+MAN5 = $(SHARE)/man/man5/manifest-sync.5
 BASH_COMPLETION = $(SHARE)/bash-completion/completions/manifest-sync
 ZSH_COMPLETION = $(SHARE)/zsh/$(ZSH_FOLDER)/_manifest-sync
-ZSH_FOLDER = site-functions
-MAN1 = $(wildcard docs/man/*.1)
-MAN5 = $(wildcard docs/man/*.5)
+
+# $(call install_output,COMMAND,FILE)
+install_output = install -D -m 644 /dev/null '$(2)' && $(1) >'$(2)'
+RELOCATE = sed 's|/usr/bin/manifest-sync|$(PREFIX)/bin/manifest-sync|; s|/etc/|$(SYSCONFDIR)/|'
 
 install: $(BUILD)/manifest-sync
 	install -D -m 755 $< '$(PROGRAM)'
-	sed 's|/usr/bin/manifest-sync|$(PREFIX)/bin/manifest-sync|; s|/etc/|$(SYSCONFDIR)/|' \
-	    systemd/manifest-sync.service >$(BUILD)/manifest-sync.service
-	install -D -m 644 $(BUILD)/manifest-sync.service '$(UNIT)'
-	test -e '$(SETTINGS)' || install -D -m 644 systemd/config.yaml '$(SETTINGS)'
-	install -D -m 644 -t '$(SHARE)/man/man1' $(MAN1)
-	install -D -m 644 -t '$(SHARE)/man/man5' $(MAN5)
-	$< completion bash >$(BUILD)/completion.bash
-	$< completion zsh >$(BUILD)/completion.zsh
-	install -D -m 644 $(BUILD)/completion.bash '$(BASH_COMPLETION)'
-	install -D -m 644 $(BUILD)/completion.zsh '$(ZSH_COMPLETION)'
+	test -e '$(SETTINGS)' || install -D -m 644 examples/config.yaml '$(SETTINGS)'
+	$(call install_output,$(RELOCATE) systemd/manifest-sync.service,$(UNIT))
+	$(call install_output,$< manual,$(MAN1))
+	$(call install_output,$< manual settings,$(MAN5))
+	$(call install_output,$< completion bash,$(BASH_COMPLETION))
+	$(call install_output,$< completion zsh,$(ZSH_COMPLETION))
 
 # The settings stay.
 uninstall:
-	rm -f '$(PROGRAM)' '$(UNIT)' '$(BASH_COMPLETION)' '$(ZSH_COMPLETION)'
-	rm -f $(MAN1:docs/man/%='$(SHARE)/man/man1/%') $(MAN5:docs/man/%='$(SHARE)/man/man5/%')
+	rm -f '$(PROGRAM)' '$(UNIT)' '$(MAN1)' '$(MAN5)' '$(BASH_COMPLETION)' '$(ZSH_COMPLETION)'
 
 # Linting, in a build of its own. A file is tidied again when it or one of its headers changes.
 
