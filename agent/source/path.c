@@ -163,10 +163,10 @@ static bool add_entry(void *context, const struct tree_entry *entry, struct erro
     if (str_empty(entry->name) || str_eq(entry->name, ".") || str_eq(entry->name, "..") ||
         strchr(entry->name, '/'))
         return error_set(err, ERROR_INPUT, "the tree holds a file named \"%s\"", entry->name);
-    struct listing *listing = context;
+    struct entries *listing = context;
     struct tree_entry copy = *entry;
     copy.name = xstrdup(entry->name);
-    ARRAY_PUSH(listing->entries, listing->count, copy);
+    ARRAY_PUSH(listing->items, listing->count, copy);
     return true;
 }
 
@@ -175,31 +175,31 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const struct tree_entry *)a)->name, ((const struct tree_entry *)b)->name);
 }
 
-bool listing_read(struct tree *tree, const char *folder, struct listing *listing, struct error *err)
+bool entries_read(struct tree *tree, const char *folder, struct entries *listing, struct error *err)
 {
     if (!tree->list(tree, folder, add_entry, listing, err))
         return false;
     if (listing->count)
-        qsort(listing->entries, listing->count, sizeof(*listing->entries), compare_names);
+        qsort(listing->items, listing->count, sizeof(*listing->items), compare_names);
     for (size_t i = 1; i < listing->count; i++)
-        if (compare_names(&listing->entries[i - 1], &listing->entries[i]) == 0)
+        if (compare_names(&listing->items[i - 1], &listing->items[i]) == 0)
             return error_set(err, ERROR_INPUT, "the tree holds two files named \"%s\"",
-                             listing->entries[i].name);
+                             listing->items[i].name);
     return true;
 }
 
-const struct tree_entry *listing_find(const struct listing *listing, const char *name)
+const struct tree_entry *entries_find(const struct entries *listing, const char *name)
 {
     const struct tree_entry wanted = {.name = name};
     if (!listing->count)
         return NULL;
-    return bsearch(&wanted, listing->entries, listing->count, sizeof(wanted), compare_names);
+    return bsearch(&wanted, listing->items, listing->count, sizeof(wanted), compare_names);
 }
 
-void listing_clear(struct listing *listing)
+void entries_clear(struct entries *listing)
 {
     for (size_t i = 0; i < listing->count; i++)
-        free((char *)listing->entries[i].name);
-    free(listing->entries);
-    *listing = (struct listing){0};
+        free((char *)listing->items[i].name);
+    free(listing->items);
+    *listing = (struct entries){0};
 }

@@ -29,13 +29,13 @@ bool path_resolve(const struct repository *repository, const char *path, char **
                   struct tree_entry *out_entry, struct error *err);
 
 /* A folder's entries, which own their names, sorted by bytes. */
-struct listing {
-    struct tree_entry *entries;
+struct entries {
+    struct tree_entry *items;
     size_t count;
 };
 
 /* Clear `listing` either way. */
-bool listing_read(struct tree *tree, const char *folder, struct listing *listing,
+bool entries_read(struct tree *tree, const char *folder, struct entries *listing,
                   struct error *err);
-const struct tree_entry *listing_find(const struct listing *listing, const char *name);
-void listing_clear(struct listing *listing);
+const struct tree_entry *entries_find(const struct entries *listing, const char *name);
+void entries_clear(struct entries *listing);

@@ -145,22 +145,22 @@ static struct part *visit_folder(struct walk *walk, struct place *folder, struct
     if (part_has_stamp(old, &stamp))
         return part_ref(old);
 
-    CLEANUP(listing_clear) struct listing listing = {0};
+    CLEANUP(entries_clear) struct entries listing = {0};
     CLEANUP(ignore_clear) struct ignore rules = {0};
-    if (!listing_read(walk->repository.tree, folder->real, &listing, &walk->error))
+    if (!entries_read(walk->repository.tree, folder->real, &listing, &walk->error))
         return part_ref(old);
     const struct renderer *renderer = renderer_for(&listing);
     if (renderer)
         return leaf_unit(walk, folder, renderer, renderer->marker(&listing), old);
-    if (listing_find(&listing, IGNORE_FILE) && !load_rules(walk, folder, &rules))
+    if (entries_find(&listing, IGNORE_FILE) && !load_rules(walk, folder, &rules))
         return part_ref(old);
 
     struct part *part = part_new();
-    const struct tree_entry *own_rules = listing_find(&listing, IGNORE_FILE);
+    const struct tree_entry *own_rules = entries_find(&listing, IGNORE_FILE);
     bool closed = !own_rules || own_rules->type != TREE_LINK;
     for (size_t i = 0; i < listing.count; i++)
-        if (listing.entries[i].name[0] != '.')
-            closed &= add_child(walk, folder, &listing.entries[i], old, part);
+        if (listing.items[i].name[0] != '.')
+            closed &= add_child(walk, folder, &listing.items[i], old, part);
     if (closed && !failed(walk))
         part->stamp = stamp;
     if (!same_folder(old, part))

@@ -10,9 +10,9 @@
 static bool add_chart(struct unit *unit, const struct spot *folder, json_t **out_chart,
                       struct error *err);
 
-const char *helm_marker(const struct listing *folder)
+const char *helm_marker(const struct entries *folder)
 {
-    const struct tree_entry *entry = listing_find(folder, CHART_FILE);
+    const struct tree_entry *entry = entries_find(folder, CHART_FILE);
     return entry && entry->type != TREE_FOLDER ? CHART_FILE : NULL;
 }
 
@@ -25,14 +25,14 @@ static unsigned flags_of(const struct spot *file)
 
 static bool add_folder(struct unit *unit, const struct spot *folder, struct error *err)
 {
-    CLEANUP(listing_clear) struct listing listing = {0};
-    if (!listing_read(unit->repository->tree, folder->real, &listing, err))
+    CLEANUP(entries_clear) struct entries listing = {0};
+    if (!entries_read(unit->repository->tree, folder->real, &listing, err))
         return false;
     for (size_t i = 0; i < listing.count; i++) {
         CLEANUP(spot_clear) struct spot spot = {0};
-        if (str_eq(listing.entries[i].name, ".git"))
+        if (str_eq(listing.items[i].name, ".git"))
             continue;
-        if (!unit_locate(unit, folder, listing.entries[i].name, &spot, err))
+        if (!unit_locate(unit, folder, listing.items[i].name, &spot, err))
             return false;
         if (spot.entry.type == TREE_FOLDER ? !add_folder(unit, &spot, err)
                                            : !unit_add(unit, &spot, flags_of(&spot), err))

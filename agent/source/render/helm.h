@@ -4,7 +4,7 @@
 #include "agent/source/render/unit.h"
 
 /* "Chart.yaml" if the folder has one, or NULL. */
-const char *helm_marker(const struct listing *folder);
+const char *helm_marker(const struct entries *folder);
 
 /* Adds the chart's files, the charts of the repository that it depends on, and the values files. */
 bool helm_gather(struct unit *unit, struct error *err);

@@ -74,10 +74,10 @@ static bool scan_fields(const struct scan *scan, const json_t *document, const s
                         struct error *err);
 static bool scan_kustomization(const struct scan *scan, struct error *err);
 
-const char *kustomize_marker(const struct listing *folder)
+const char *kustomize_marker(const struct entries *folder)
 {
     for (size_t i = 0; i < ARRAY_LEN(markers); i++) {
-        const struct tree_entry *entry = listing_find(folder, markers[i]);
+        const struct tree_entry *entry = entries_find(folder, markers[i]);
         if (entry && entry->type != TREE_FOLDER)
             return markers[i];
     }
@@ -194,12 +194,12 @@ static bool find_kustomization(const struct scan *scan, struct spot *out_file, s
         return error_set(err, ERROR_INPUT, "more than %d levels of bases, the limit",
                          LIMIT_BASE_DEPTH);
 
-    CLEANUP(listing_clear) struct listing listing = {0};
-    if (!listing_read(repository->tree, scan->folder->real, &listing, err))
+    CLEANUP(entries_clear) struct entries listing = {0};
+    if (!entries_read(repository->tree, scan->folder->real, &listing, err))
         return false;
     size_t found = 0;
     for (size_t i = 0; i < ARRAY_LEN(markers); i++)
-        found += listing_find(&listing, markers[i]) != NULL;
+        found += entries_find(&listing, markers[i]) != NULL;
     if (found > 1 || !kustomize_marker(&listing))
         return error_set(err, ERROR_INPUT, "%s holds %s kustomization file", name,
                          found > 1 ? "more than one" : "no");

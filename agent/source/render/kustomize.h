@@ -4,7 +4,7 @@
 #include "agent/source/render/unit.h"
 
 /* The name of the folder's kustomization file, or NULL. */
-const char *kustomize_marker(const struct listing *folder);
+const char *kustomize_marker(const struct entries *folder);
 
 /* Adds every file that the kustomization names, through all its bases. Paths that leave the
  * repository are refused, and so are URLs unless the set allows them. */

@@ -27,7 +27,7 @@ struct secrets {
     struct error left_closed;
 };
 
-const struct renderer *renderer_for(const struct listing *folder)
+const struct renderer *renderer_for(const struct entries *folder)
 {
     for (size_t i = 0; i < ARRAY_LEN(renderers); i++)
         if (renderers[i].marker(folder))
