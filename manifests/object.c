@@ -88,6 +88,7 @@ bool object_new(const json_t *manifest, const char *file, int line, bool decrypt
         .replicas = json_is_integer(replicas) ? json_integer_value(replicas) : -1,
     };
     draft.sensitive = decrypted || id_is(&draft.id, "", "Secret");
+    draft.decrypted = decrypted;
 
     CLEANUP(buf_clear) struct buf links = BUF_INIT;
     if (!read_annotations(manifest, &draft, &links, err)) {

@@ -20,6 +20,7 @@ struct object {
     /* Of `json`, less the values under policy.ignore_fields. Store it only keyed if `sensitive`. */
     struct sha1 sha1;
     bool sensitive; /* a Secret, or anything that was decrypted */
+    bool decrypted;
     bool generates_name;
     long long replicas; /* spec.replicas, or -1 when the manifest does not set it */
     struct policy policy;

@@ -4,15 +4,32 @@
 
 #include "agent/settings/values.h"
 
-extern const struct command run_command, sync_command, render_command;
-extern const struct command help_command, version_command;
+extern const struct command run_command, sync_command, diff_command, render_command;
+extern const struct command delete_command, status_command, check_command, trigger_command;
+extern const struct command approve_command, pause_command, resume_command, rollback_command;
+extern const struct command pin_command, unpin_command;
+extern const struct command completion_command, manual_command, version_command, help_command;
 
 const struct command_row command_table[] = {
     {&run_command, "Sync"},
     {&sync_command, NULL},
+    {&diff_command, NULL},
     {&render_command, NULL},
+    {&delete_command, NULL},
+    {&check_command, NULL},
 
-    {&version_command, "About the program"},
+    {&status_command, "Watch and steer a set"},
+    {&trigger_command, NULL},
+    {&approve_command, NULL},
+    {&pause_command, NULL},
+    {&resume_command, NULL},
+    {&rollback_command, NULL},
+    {&pin_command, NULL},
+    {&unpin_command, NULL},
+
+    {&completion_command, "About the program"},
+    {&manual_command, NULL},
+    {&version_command, NULL},
     {&help_command, NULL},
     {0},
 };

@@ -29,6 +29,9 @@ bool help_shows(const struct command *command, const struct flag *flag)
         return false;
     if (command->traits & IS_SERVICE && (str_eq(flag->name, "approve") || flag->letter == 'o'))
         return false;
+    /* It is also where KIND/NAME is looked for. */
+    if (flag->letter == 'n' && command->arguments && strstr(command->arguments, "KIND"))
+        return true;
     if (flag->group == FLAGS_GENERAL)
         return command->groups;
     return command->groups & flag->group;

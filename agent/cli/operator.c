@@ -97,7 +97,7 @@ char *operator_local_user(void)
     return xasprintf("%u@%s", getuid(), host);
 }
 
-char *operator_who(struct kube *kube)
+bool operator_ask_who(struct kube *kube, char **out_who, struct error *err)
 {
     json_auto_t *question = json_pack("{s:s, s:s}", "apiVersion", "authentication.k8s.io/v1",
                                       "kind", "SelfSubjectReview");
@@ -107,11 +107,30 @@ char *operator_who(struct kube *kube)
         .body = question,
         .as_self = true,
     };
-    CLEANUP(error_clear) struct error ignored = {0};
     json_auto_t *answer = NULL;
-    kube_call(kube, &request, &answer, &ignored);
+    if (!kube_call(kube, &request, &answer, err) &&
+        (err->kind == ERROR_UNAVAILABLE || err->kind == ERROR_CANCELLED))
+        return false;
+    error_clear(err);
     const char *user = json_text(answer, "status", "userInfo", "username");
-    return str_empty(user) ? operator_local_user() : xstrdup(user);
+    *out_who = str_empty(user) ? operator_local_user() : xstrdup(user);
+    return true;
+}
+
+char *operator_who(struct kube *kube)
+{
+    CLEANUP(error_clear) struct error ignored = {0};
+    char *who = NULL;
+    return operator_ask_who(kube, &who, &ignored) ? who : operator_local_user();
+}
+
+struct set_settings operator_as_agent(const struct set_settings *set)
+{
+    struct set_settings copy = *set;
+    copy.kube.as = NULL;
+    copy.engine.allowed_namespaces = (struct strings){0};
+    copy.engine.name_is_derived = false;
+    return copy;
 }
 
 void operator_audit(const struct call *call, const char *set, const char *who,

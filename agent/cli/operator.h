@@ -25,6 +25,12 @@ bool operator_refuse_set(struct kube *kube, const char *record_namespace, const 
 char *operator_local_user(void);
 /* The user as the cluster knows them, or else the local one. The caller frees it. */
 char *operator_who(struct kube *kube);
+/* The same, but fails where the cluster cannot be reached, which spares the caller a second wait.
+ */
+bool operator_ask_who(struct kube *kube, char **out_who, struct error *err);
+
+/* A copy of `set` that acts with the kubeconfig's own rights, on whichever set it is opened for. */
+struct set_settings operator_as_agent(const struct set_settings *set);
 
 /* Logs the audit line of this command. `set` and `details` may be NULL. */
 void operator_audit(const struct call *call, const char *set, const char *who,

@@ -37,7 +37,7 @@ static void print_orders(const struct call *call, const struct order *orders, si
     for (const struct order *order = orders; order < orders + count; order++) {
         for (size_t i = 0; i < order->count; i++, printed++) {
             json_auto_t *manifest = order_manifest(&order->entries[i]);
-            if (order->entries[i].object->sensitive && !shows_secrets) {
+            if (order->entries[i].object->decrypted && !shows_secrets) {
                 redact_object(manifest);
                 masked++;
             }

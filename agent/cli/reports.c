@@ -75,3 +75,57 @@ enum exit_code reports_exit_code(const json_t *reports)
     }
     return worst;
 }
+
+static void add_kept_out(const json_t *kept_out, const char *state, struct strings *notes)
+{
+    if (json_is_object(kept_out))
+        strings_push(notes,
+                     xasprintf("commit %.7s %s: %s", str_or(json_text(kept_out, "commit"), "?"),
+                               state, str_or(json_text(kept_out, "reason"), "no reason given")));
+}
+
+void reports_add_notes(const json_t *report, struct strings *notes)
+{
+    if (json_text(report, "note"))
+        strings_add(notes, json_text(report, "note"));
+    add_kept_out(json_at(report, "rejected"), "was rejected", notes);
+    add_kept_out(json_at(report, "waiting"), "waits", notes);
+}
+
+char *reports_describe_field(const json_t *field, const char *verb)
+{
+    struct buf text = BUF_INIT;
+    buf_printf(&text, "%s: %s", str_or(json_text(field, "field"), "a field"), verb);
+    if (!str_empty(json_text(field, "manager")))
+        buf_printf(&text, " by %s", json_text(field, "manager"));
+    if (!str_empty(json_text(field, "time")))
+        buf_printf(&text, " at %s", json_text(field, "time"));
+    return buf_take(&text);
+}
+
+void reports_print_deletion(const json_t *report, const struct delete_request *request)
+{
+    static const char *const words[2][2] = {{"deleted", "to delete"}, {"let go", "to let go"}};
+    const char *gone = words[request->orphan][request->dry_run];
+    const char *gone_outcome = request->orphan ? "kept" : "pruned";
+    if (reports_log_error(report) && !reports_reached_objects(report))
+        return;
+    JSON_EACH_ITEM(json_at(report, "objects"), object) {
+        const char *outcome = json_text(object, "outcome");
+        struct object_id id = id_from_json(object);
+        AUTO_FREE char *label = id_label(&id);
+        AUTO_FREE char *line = str_eq(outcome, gone_outcome) ? xasprintf("%s %s", gone, label)
+                                                             : report_object_line(object);
+        output_styled(reports_style(outcome), "%s", line);
+    }
+
+    CLEANUP(buf_clear) struct buf summary = BUF_INIT;
+    buf_printf(&summary, "%lld %s", json_int(report, "counts", gone_outcome), gone);
+    JSON_EACH_FIELD(json_at(report, "counts"), outcome) {
+        json_int_t count = json_integer_value(JSON_FIELD_VALUE(outcome));
+        if (count && !str_eq(outcome, gone_outcome))
+            buf_printf(&summary, ", %lld %s", count, outcome);
+    }
+    output_styled(STYLE_BOLD, "%s: %s", str_or(json_text(report, "set"), "?"), buf_text(&summary));
+    output_flush();
+}

@@ -19,3 +19,10 @@ enum style reports_style(const char *word);
 bool reports_reached_objects(const json_t *report);
 /* 1 if any report calls for it, else 3 if any does, else 0. */
 enum exit_code reports_exit_code(const json_t *reports);
+
+/* Appends what explains a result: the note, a rejected commit and a waiting one. */
+void reports_add_notes(const json_t *report, struct strings *notes);
+/* {field, manager, time} as "FIELD: VERB by MANAGER at TIME". The caller frees it. */
+char *reports_describe_field(const json_t *field, const char *verb);
+/* A report of engine_delete, in the words of deleting rather than of syncing. */
+void reports_print_deletion(const json_t *report, const struct delete_request *request);

@@ -25,8 +25,8 @@ const struct flag shared_flags[] = {
      SOURCE, FIELD(source.path)},
     {"dir", FLAG_PATH, "FOLDER", "a working tree, in place of --repo", SOURCE, FIELD(source.dir)},
 
-    {"namespace", FLAG_TEXT, "NAME", "the namespace of objects that name none", 'n',
-     value_check_name, OBJECTS, FIELD(engine.namespace)},
+    {"namespace", FLAG_TEXT, "NAME", "the namespace of objects that name none, and of a KIND/NAME",
+     'n', value_check_name, OBJECTS, FIELD(engine.namespace)},
     {"force-namespace", FLAG_TEXT, "NAME", "the namespace of every namespaced object",
      .check = value_check_name, OBJECTS, FIELD(engine.force_namespace)},
     {"label", FLAG_PAIRS, "KEY=VALUE", "a label for every object", .check = value_check_label,

@@ -1,0 +1,325 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/cli/operator.h"
+#include "agent/cli/output.h"
+#include "agent/cli/remote.h"
+#include "agent/cli/rights.h"
+#include "agent/set.h"
+#include "sync/system/file.h"
+#include "sync/system/process.h"
+
+#define PASSED "ok"
+#define WARNED "warning"
+#define FAILED "failed"
+
+struct checker {
+    struct call *call;
+    const struct set_settings *set;
+    const char *name; /* of the set; NULL for the host */
+    json_t *findings;
+};
+
+/* The first row for the step whose kind matches, or is ERROR_NONE, gives the advice. */
+static const struct advice {
+    const char *step;
+    enum error_kind kind;
+    const char *mend;
+} advice_table[] = {
+    {"git", ERROR_DENIED,
+     "give credentials that may read the repository: git-password-file for HTTPS, ssh-key-file and "
+     "known-hosts for SSH"},
+    {"git", ERROR_UNAVAILABLE,
+     "test the address with `git ls-remote`; set git-proxy or git-ca-file where the network needs "
+     "them"},
+    {"git", ERROR_NONE, "correct repo, ref or the Git setting that the message names"},
+    {"manifests", ERROR_NOT_FOUND, "correct path or dir, or install the tool that is named"},
+    {"manifests", ERROR_NONE, "mend what the message names; `" PROGRAM " render` tries it quickly"},
+    {"kubeconfig", ERROR_NONE, "set kubeconfig and context to what `kubectl version` works with"},
+    {"cluster", ERROR_DENIED, "renew the kubeconfig's token or certificate"},
+    {"cluster", ERROR_NONE, "correct the kubeconfig's server and CA, or open the network to it"},
+    {"rights", ERROR_NONE, "with `as`, the kubeconfig's user needs the verb impersonate"},
+    {"record", ERROR_NONE, "grant access to it, or choose another name or record-namespace"},
+    {"files", ERROR_NONE, "write the secret into that file, readable by the service's user"},
+};
+
+PRINTF_LIKE(5, 6)
+static void note(const struct checker *checker, const char *step, const char *result,
+                 const char *mend, const char *format, ...)
+{
+    CLEANUP(buf_clear) struct buf detail = BUF_INIT;
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&detail, format, args);
+    va_end(args);
+
+    json_t *finding =
+        json_pack("{s:s?, s:s, s:s}", "set", checker->name, "check", step, "result", result);
+    json_set_text(finding, "detail", buf_text(&detail));
+    json_set_text(finding, "mend", mend);
+    json_array_append_new(checker->findings, finding);
+    enum style style = str_eq(result, PASSED) ? STYLE_PLAIN : STYLE_YELLOW;
+    if (str_eq(result, FAILED)) {
+        checker->call->exit_code = EXIT_FAILED;
+        style = STYLE_RED;
+    }
+    if (checker->call->output == OUTPUT_JSON)
+        return;
+    output_styled(style, "  %-9s%-12s%s", result, step, buf_text(&detail));
+    if (mend)
+        output_line("  %-21sto mend: %s", "", mend);
+    output_flush();
+}
+
+/* Notes the error and clears it. */
+static bool fail(const struct checker *checker, const char *step, struct error *err)
+{
+    const char *mend = NULL;
+    for (size_t i = 0; !mend && i < ARRAY_LEN(advice_table); i++) {
+        const struct advice *row = &advice_table[i];
+        if (str_eq(row->step, step) && (!row->kind || row->kind == err->kind))
+            mend = row->mend;
+    }
+    if (err->kind != ERROR_CANCELLED)
+        note(checker, step, FAILED, mend, "%s", err->message);
+    error_clear(err);
+    return false;
+}
+
+static void print_title(const struct call *call, const char *title)
+{
+    if (call->output != OUTPUT_JSON)
+        output_styled(STYLE_BOLD, "%s:", title);
+}
+
+/* The folder is made on first use, so the nearest one that exists decides. */
+static bool can_write_folder(const char *path)
+{
+    AUTO_FREE char *folder = xasprintf("%s%s", path[0] == '/' ? "/" : "./", path);
+    while (access(folder, F_OK) != 0 && strchr(folder, '/'))
+        *strrchr(folder, '/') = '\0';
+    AUTO_FREE char *inside = xasprintf("%s/.", folder);
+    return access(inside, W_OK | X_OK) == 0;
+}
+
+static void check_tools(const struct checker *checker)
+{
+    static const char *const tools[] = {"kustomize", "kubectl", "helm", "sops", "ssh", "gpgv"};
+    struct strings lists[2] = {0};
+    for (size_t i = 0; i < ARRAY_LEN(tools); i++)
+        strings_add(&lists[process_is_installed(tools[i])], tools[i]);
+    AUTO_FREE char *absent = strings_join(&lists[false], ", ");
+    AUTO_FREE char *found = strings_join(&lists[true], ", ");
+    note(checker, "tools", PASSED, NULL, "found %s%s%s", str_or(found, "none"),
+         *absent ? "; not found, and needed only where a set below says so: " : "", absent);
+    strings_clear(&lists[false]);
+    strings_clear(&lists[true]);
+}
+
+static void check_host(const struct checker *checker)
+{
+    const struct settings *settings = checker->call->settings;
+    print_title(checker->call, "This host");
+    note(checker, "settings", PASSED, NULL, "%zu set%s in %s", settings->set_count,
+         settings->set_count == 1 ? "" : "s",
+         str_or(json_text(checker->call->shared_flags, "config"), "the flags"));
+    if (can_write_folder(settings->state_dir))
+        note(checker, "state", PASSED, NULL, "%s", settings->state_dir);
+    else
+        note(checker, "state", WARNED, "give a state-dir that this user can write",
+             "%s cannot be written, so every start fetches anew", settings->state_dir);
+    check_tools(checker);
+    json_auto_t *served = remote_status(checker->call);
+    note(checker, "service", PASSED, NULL, "%s",
+         json_object_size(served) ? "running" : "none runs");
+}
+
+static void check_secret_file(const struct checker *checker, const char *path)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    AUTO_FREE char *secret = NULL;
+    if (path && !file_read_secret(path, &secret, &err))
+        fail(checker, "files", &err);
+}
+
+/* The source cannot say which of its steps failed, so on failure Git is asked alone. */
+static bool git_answers(const struct checker *checker, struct error *err)
+{
+    struct git_options options = checker->set->source.git;
+    options.state_dir = NULL;
+    struct git_source *git = NULL;
+    AUTO_FREE char *commit = NULL;
+    bool answers = git_source_open(&options, checker->call->cancel, &git, err) &&
+                   git_source_poll(git, true, &commit, err);
+    git_source_close(git);
+    return answers;
+}
+
+static struct snapshot *check_source(const struct checker *checker, struct set_source *source)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    CLEANUP(error_clear) struct error git_err = {0};
+    struct snapshot *snapshot = NULL;
+    bool has_git = checker->set->source.git.repo;
+    bool is_read = source_latest(source->source, true, &snapshot, &err);
+    if (!is_read && has_git && (err.kind == ERROR_UNAVAILABLE || err.kind == ERROR_DENIED)) {
+        fail(checker, "git", &err);
+        return NULL;
+    }
+    if (!is_read && has_git && !git_answers(checker, &git_err)) {
+        fail(checker, "git", &git_err);
+        return NULL;
+    }
+    if (has_git)
+        note(checker, "git", PASSED, NULL, "%s%s%.7s", source->identity, is_read ? " at " : "",
+             is_read ? snapshot->commit : "");
+    if (!is_read)
+        fail(checker, "manifests", &err);
+    return snapshot;
+}
+
+static bool check_cluster(const struct checker *checker, struct kube **out_kube,
+                          struct discovery **out_discovery)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    /* A tenant's account exists only after the first sync. */
+    const struct set_settings set =
+        checker->set->tenant ? operator_as_agent(checker->set) : *checker->set;
+    if (!operator_connect(checker->call, &set, out_kube, &err))
+        return fail(checker, "kubeconfig", &err);
+    const struct kube_request request = {.path = "/version", .as_self = true};
+    json_auto_t *version = NULL;
+    if (!kube_call(*out_kube, &request, &version, &err))
+        return fail(checker, "cluster", &err);
+    AUTO_FREE char *who = operator_who(*out_kube);
+    note(checker, "cluster", PASSED, NULL, "%s runs %s; we are %s", kube_server(*out_kube),
+         str_or(json_text(version, "gitVersion"), "an unknown version"), who);
+    return discovery_load(*out_kube, out_discovery, &err) ||
+           fail(checker, set.kube.as ? "rights" : "cluster", &err);
+}
+
+static enum scope scope_in_cluster(void *context, const char *group, const char *kind)
+{
+    const struct resource *resource = context ? discovery_find(context, group, NULL, kind) : NULL;
+    if (!resource)
+        return SCOPE_UNKNOWN;
+    return resource->namespaced ? SCOPE_NAMESPACED : SCOPE_CLUSTER;
+}
+
+static bool check_order(const struct checker *checker, struct snapshot *snapshot,
+                        const char *namespace, struct discovery *discovery, struct order *out_order)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    const struct order_options options = {
+        .namespace = str_or(checker->set->engine.namespace, namespace),
+        .force_namespace = checker->set->engine.force_namespace,
+        .scope_of = scope_in_cluster,
+        .context = discovery,
+    };
+    if (!order_build(snapshot, &options, out_order, &err))
+        return fail(checker, "manifests", &err);
+    if (snapshot->count)
+        note(checker, "manifests", PASSED, NULL, "%zu object%s", snapshot->count,
+             snapshot->count == 1 ? "" : "s");
+    else
+        note(checker, "manifests", WARNED, "correct path, or commit the manifests", "no objects");
+    for (size_t i = 0; i < snapshot->warnings.count; i++)
+        note(checker, "manifests", WARNED, NULL, "%s", snapshot->warnings.items[i]);
+    return true;
+}
+
+static void check_rights(const struct checker *checker, struct kube *kube,
+                         const struct discovery *discovery, const struct order *order)
+{
+    static const char mend[] = "bind a Role with these verbs to the user, as in the RBAC examples";
+    CLEANUP(error_clear) struct error err = {0};
+    CLEANUP(missing_rights_clear) struct missing_rights missing = {0};
+    if (!rights_check(kube, discovery, checker->set, checker->name, order, &missing, &err)) {
+        fail(checker, "rights", &err);
+        return;
+    }
+    for (size_t i = 0; i < missing.needed.count; i++)
+        note(checker, "rights", FAILED, mend, "may not %s", missing.needed.items[i]);
+    for (size_t i = 0; i < missing.useful.count; i++)
+        note(checker, "rights", WARNED, mend, "may not %s", missing.useful.items[i]);
+    if (!missing.needed.count)
+        note(checker, "rights", PASSED, NULL, "enough for the record%s",
+             order ? " and for each kind of the set that the cluster serves" : "");
+}
+
+static void check_record(const struct checker *checker, struct kube *kube, const char *identity)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    CLEANUP(record_clear) struct record record = {0};
+    const char *namespace = set_record_namespace(checker->set);
+    if (!record_load(kube, namespace, checker->name, &record, &err)) {
+        fail(checker, "record", &err);
+        return;
+    }
+    const char *source = json_text(record.state, "source");
+    if (source && identity && !str_eq(source, identity))
+        note(checker, "record", checker->set->engine.name_is_derived ? FAILED : WARNED,
+             "give this set another name, unless it is meant to replace that one",
+             "the cluster has a set of this name from %s", source);
+    else
+        note(checker, "record", PASSED, NULL, "%s in %s",
+             record.resource_version ? "found" : "the first sync makes it", namespace);
+}
+
+static void check_set(struct checker checker)
+{
+    const struct set_source_options options = {.cancel = checker.call->cancel,
+                                               .temporary_mirror = true};
+    CLEANUP(error_clear) struct error err = {0};
+    CLEANUP(set_source_release) struct set_source *source = NULL;
+    bool is_open = set_source_open(checker.set, &options, &source, &err);
+    checker.name = is_open ? source->name : str_or(checker.set->engine.name, "unnamed");
+    AUTO_FREE char *title = xasprintf("Set %s", checker.name);
+    print_title(checker.call, title);
+    if (!is_open)
+        fail(&checker, checker.set->source.dir ? "manifests" : "git", &err);
+    check_secret_file(&checker, checker.set->webhook_secret_file);
+    check_secret_file(&checker, checker.set->notify_url_file);
+
+    CLEANUP(snapshot_release)
+    struct snapshot *snapshot = is_open ? check_source(&checker, source) : NULL;
+    CLEANUP(kube_release) struct kube *kube = NULL;
+    CLEANUP(discovery_release) struct discovery *discovery = NULL;
+    CLEANUP(order_clear) struct order order = {0};
+    bool is_reached = check_cluster(&checker, &kube, &discovery);
+    const char *namespace = kube ? kube_namespace(kube) : NULL;
+    bool is_ordered = snapshot && check_order(&checker, snapshot, namespace, discovery, &order);
+    if (is_reached) {
+        check_rights(&checker, kube, discovery, is_ordered ? &order : NULL);
+        check_record(&checker, kube, is_open ? source->identity : NULL);
+    }
+}
+
+static bool run_check(struct call *call, struct error *err)
+{
+    json_auto_t *findings = json_array();
+    struct checker checker = {.call = call, .findings = findings};
+    check_host(&checker);
+    for (size_t i = 0; i < call->settings->set_count; i++) {
+        checker.set = &call->settings->sets[i];
+        check_set(checker);
+        if (!cancel_check(call->cancel, err))
+            return false;
+    }
+    if (call->output == OUTPUT_JSON)
+        output_json(findings);
+    return true;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Test the settings, Git, the cluster and the rights, and say how to mend them",
+    .description = "Tests all that a sync needs, and writes nothing: the settings, the tools, Git "
+                   "access, the manifests, the cluster, and the rights for every kind and "
+                   "namespace of each set. Each failure says how to mend it.\n\n"
+                   "Exits with 0 when nothing failed, and otherwise with 1.",
+    .examples = "manifest-sync check --config config.yaml\n",
+    .groups = ~0U,
+    .traits = NEEDS_SOURCE,
+    .run = run_check,
+};
