@@ -130,7 +130,7 @@ static void folder_close(struct tree *tree)
 
 static int add_submodule(const git_config_entry *entry, void *paths)
 {
-    if (entry->value)
+    if (entry->value && str_starts(entry->name, "submodule.") && str_ends(entry->name, ".path"))
         strings_add(paths, entry->value);
     return 0;
 }
@@ -143,7 +143,7 @@ static void find_submodules(const char *root, struct strings *paths)
     git_libgit2_init();
     git_config *config = NULL;
     if (git_config_open_ondisk(&config, file) == 0)
-        git_config_foreach_match(config, "^submodule\\..*\\.path$", add_submodule, paths);
+        git_config_foreach(config, add_submodule, paths);
     git_config_free(config);
     git_libgit2_shutdown();
 }

@@ -157,6 +157,9 @@ void sops_make_decoy(const struct buf *bytes, const struct buf *plain, struct bu
     CLEANUP(buf_clear) struct buf text = BUF_INIT;
     restore_text(bytes, &text);
     const char *format = format_of(&text);
+    /* The parser refuses what looks like ciphertext, wherever it comes from. */
+    for (char *at = text.data; (at = strstr(at, "ENC["));)
+        *at = 'e';
     if (str_eq(format, "yaml") || str_eq(format, "json"))
         make_structured_decoy(&text, plain, decoy);
     else

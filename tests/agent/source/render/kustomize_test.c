@@ -1,0 +1,198 @@
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sync/system/process.h"
+#include "tests/support/sources.h"
+
+static void write_base_and_overlay(void)
+{
+    repo_write("repo", "base/a.yaml", config_map("a"));
+    repo_write("repo", "base/kustomization.yaml", "resources: [a.yaml]\n");
+    repo_write("repo", "prod/kustomization.yaml", "resources: [../base]\n");
+}
+
+static struct source *commit_and_open(const char *path)
+{
+    repo_commit("repo", "Change");
+    return open_source(.git.repo = repo_path("repo"), .path = path);
+}
+
+/* Leaves only these programs in PATH. */
+static void install_only(const char *const *tools)
+{
+    sandbox_make_folder("only");
+    for (; *tools; tools++)
+        cr_assert_eq(symlink(keep(process_find(*tools)), sandbox_path(fmt("only/%s", *tools))), 0);
+    setenv("PATH", sandbox_path("only"), 1);
+}
+
+Test(kustomize, builds_with_every_kind_of_file_that_a_kustomization_names)
+{
+    write_base_and_overlay();
+    repo_write("repo", "extra/kustomization.yaml",
+               "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n"
+               "patchesStrategicMerge: [merge.yaml]\n");
+    repo_write("repo", "extra/merge.yaml", fmt("%sdata: {merged: 'yes'}\n", config_map("a")));
+    repo_write("repo", "prod/kustomization.yaml",
+               "Resources: [../base]\n"
+               "components: [../extra]\n"
+               "transformers: [plugin.yaml]\n"
+               "patches: [{path: patches/one.yaml}]\n"
+               "generatorOptions: {disableNameSuffixHash: true}\n"
+               "configMapGenerator: [{name: made, files: [key=icon@2x.txt], envs: [.env]}]\n");
+    repo_write(
+        "repo", "prod/plugin.yaml",
+        "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: two.yaml}");
+    repo_write("repo", "prod/patches/one.yaml", fmt("%sdata: {one: x}\n", config_map("a")));
+    repo_write("repo", "prod/two.yaml", fmt("%sdata: {two: x}\n", config_map("a")));
+    repo_write("repo", "prod/icon@2x.txt", "a\r\n---\nb");
+    repo_write("repo", "prod/.env", "MODE=fast\r\n");
+
+    const struct snapshot *built = latest(commit_and_open("prod"));
+    cr_assert_str_eq(files_and_names(built),
+                     "prod/kustomization.yaml:a prod/kustomization.yaml:made");
+    assert_contains(object_named(built, "a")->json,
+                    "{\"merged\":\"yes\",\"one\":\"x\",\"two\":\"x\"}");
+    assert_contains(object_named(built, "made")->json,
+                    "{\"MODE\":\"fast\",\"key\":\"a\\r\\n---\\nb\"}");
+}
+
+Test(kustomize, runs_again_only_when_one_of_its_own_files_changed)
+{
+    write_base_and_overlay();
+    wrap_tool("kustomize", "");
+    struct source *source = commit_and_open("prod");
+    latest(source);
+    repo_write("repo", "base/README.md", "Words");
+    repo_commit("repo", "Explain");
+    latest(source);
+    cr_assert_eq(tool_runs("kustomize"), 1);
+
+    repo_write("repo", "base/a.yaml", config_map("b"));
+    repo_commit("repo", "Change the base alone");
+    cr_assert_str_eq(files_and_names(latest(source)), "prod/kustomization.yaml:b");
+
+    repo_write("repo", "base/a.yaml", "kind: [");
+    repo_commit("repo", "Break the base");
+    const char *message = failure_of(source);
+    cr_assert_str_eq(failure_of(source), message);
+    cr_assert_eq(tool_runs("kustomize"), 3);
+    assert_lacks(message, sandbox_path(""));
+}
+
+Test(kustomize, renders_units_inside_a_plain_tree_and_points_colliding_overlays_to_path)
+{
+    write_base_and_overlay();
+    repo_write("repo", "plain.yaml", config_map("plain"));
+    repo_write("repo", "extra/kustomization.yaml", "kind: Component\n");
+    struct source *source = commit_and_open(NULL);
+    const char *message = failure_of(source);
+    assert_contains(message, "by base/kustomization.yaml and by prod/kustomization.yaml");
+    assert_contains(message, "--path");
+
+    repo_write("repo", ".syncignore", "base/\n");
+    repo_commit("repo", "Leave the base to its overlay");
+    const struct snapshot *built = latest(source);
+    cr_assert_str_eq(files_and_names(built), "plain.yaml:plain prod/kustomization.yaml:a");
+    assert_contains(built->warnings.items[0], "extra/kustomization.yaml:1: passed over");
+}
+
+Test(kustomize, finds_the_base_beside_a_loose_folder_unless_a_path_marks_the_repository)
+{
+    sandbox_write("loose/base/a.yaml", config_map("a"));
+    sandbox_write("loose/base/kustomization.yaml", "resources: [a.yaml]\n");
+    sandbox_write("loose/prod/kustomization.yaml", "resources: [../base]\n");
+    const char *overlay = sandbox_path("loose/prod");
+    cr_assert_str_eq(files_and_names(latest(open_source(.dir = overlay))), "kustomization.yaml:a");
+    assert_contains(failure_of(open_source(.dir = overlay, .path = ".")), "outside the repository");
+}
+
+Test(kustomize, refuses_what_lies_outside_the_commit_before_it_runs)
+{
+    const char *outside = sandbox_write("outside.txt", "of another set");
+    const char *const cases[][2] = {
+        {"resources: [../..]", "../.. lies outside the repository"},
+        {fmt("secretGenerator: [{name: s, files: [k=%s]}]", outside), "outside the repository"},
+        {"configMapGenerator: [{name: c, files: [link]}]", "prod/link: the symbolic link leads"},
+        {"resources: [gone.yaml]", "prod/kustomization.yaml: resources: prod/gone.yaml does not"},
+        {"resources: [.]", "prod includes itself"},
+        {"resources: ['https://me:hunter2@git.example/a']", ": git.example/a is remote"},
+        {"bases: ['git@git.example:a/b']", "--allow-remote-bases"},
+        {"components: [github.com/a/b]", "--allow-remote-bases"},
+        {"patches: [{PATH: 'http://git.example/p.yaml'}]", "--allow-remote-bases"},
+        {"transformers: [\"kind: PatchTransformer\\npath: http://git.example/p\"]", "is remote"},
+        {"helmCharts: [{name: a}]", "helmCharts is not supported"},
+        {"configMapGenerator: [{name: c, files: [large]}]", "prod/large is a Git LFS pointer"},
+    };
+    repo_write("repo", "prod/large", "version https://git-lfs.github.com/spec/v1\n");
+    cr_assert_eq(symlink("../../outside.txt", sandbox_path("repo/prod/link")), 0);
+    wrap_tool("kustomize", "exit 1");
+    struct source *source = open_source(.dir = repo_path("repo"), .path = "prod");
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        repo_write("repo", "prod/kustomization.yaml", cases[i][0]);
+        assert_contains(failure_of(source), cases[i][1]);
+    }
+    cr_assert_eq(tool_runs("kustomize"), 0);
+}
+
+Test(kustomize, runs_no_plugin)
+{
+    repo_write("repo", "kustomization.yaml", "generators: [function.yaml]\n");
+    repo_write("repo", "function.yaml",
+               "apiVersion: example.test/v1\nkind: Function\nmetadata:\n  name: f\n  annotations:\n"
+               "    config.kubernetes.io/function: 'exec: {path: /bin/true}'\n");
+    assert_contains(failure_of(commit_and_open(NULL)), "external plugins disabled");
+}
+
+Test(kustomize, gets_none_of_our_environment_and_leaves_no_copy_behind)
+{
+    write_base_and_overlay();
+    wrap_tool("kustomize", fmt("env >'%s'; echo \"$HOME\" >'%s'", sandbox_path("env"),
+                               sandbox_path("home.txt")));
+    setenv("CREDENTIALS_DIRECTORY", "/run/credentials/agent", 1);
+    latest(commit_and_open("prod"));
+
+    assert_lacks(sandbox_read("env"), "CREDENTIALS_DIRECTORY");
+    assert_lacks(sandbox_read("env"), getenv("KUBECONFIG"));
+    const char *home = result_line(run_ok("cat", "home.txt"));
+    assert_contains(home, "manifest-sync.");
+    cr_assert(!sandbox_has(home));
+}
+
+Test(kustomize, is_stopped_at_the_deadline_and_tried_again)
+{
+    write_base_and_overlay();
+    wrap_tool("kustomize", "exec sleep 600");
+    struct source *source =
+        open_source(.dir = repo_path("repo"), .path = "prod", .render_timeout_ms = 200);
+    assert_contains(failure_of(source), "prod/kustomization.yaml: kustomize did not finish");
+
+    install_only(ARGS(NULL));
+    assert_contains(failure_of(source), "needs kustomize or kubectl");
+}
+
+Test(kustomize, is_stopped_when_its_output_does_not_end)
+{
+    write_base_and_overlay();
+    wrap_tool("kustomize", "exec yes");
+    assert_contains(failure_of(commit_and_open("prod")), "wrote more than the limit");
+}
+
+Test(kustomize, falls_back_on_kubectl)
+{
+    write_base_and_overlay();
+    struct source *source = commit_and_open("prod");
+    install_only(ARGS("kubectl"));
+    cr_assert_str_eq(files_and_names(latest(source)), "prod/kustomization.yaml:a");
+}
+
+Test(kustomize, complains_without_the_values_of_secrets)
+{
+    repo_write("repo", "kustomization.yaml",
+               "secretGenerator: [{name: s, literals: [pin=hunter2, swordfish]}]\n");
+    const char *message = failure_of(commit_and_open(NULL));
+    assert_contains(message, "invalid literal source ***");
+    assert_lacks(message, "hunter2");
+    assert_lacks(message, "swordfish");
+}
