@@ -53,7 +53,7 @@ struct pass_request {
 };
 
 enum idle_result {
-    IDLE_WOKEN,    /* by kube_wake, the deadline or a cancellation */
+    IDLE_WOKEN,    /* nothing to tell: look at what is due, and call again */
     IDLE_REPORTED, /* drift was repaired or the set's state changed */
     IDLE_NEEDS_PASS,
 };

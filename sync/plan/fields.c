@@ -92,7 +92,7 @@ size_t fields_find_item(const json_t *list, const char *step, size_t hint)
     return SIZE_MAX;
 }
 
-static json_t *value_at(const json_t *value, const char *step)
+json_t *fields_value(const json_t *value, const char *step)
 {
     if (str_starts(step, "f:"))
         return json_object_get(value, step + 2);
@@ -165,7 +165,7 @@ json_t *fields_within(const json_t *fields, const json_t *value)
         return json_object();
     json_t *found = NULL;
     JSON_EACH_FIELD(fields, step)
-        put(&found, step, fields_within(JSON_FIELD_VALUE(step), value_at(value, step)));
+        put(&found, step, fields_within(JSON_FIELD_VALUE(step), fields_value(value, step)));
     return found;
 }
 
@@ -183,7 +183,8 @@ json_t *fields_outside(const json_t *fields, const json_t *live, const json_t *m
         const json_t *below = str_starts(step, "f:")
                                   ? json_object_get(mask, step + 2)
                                   : mask_at_index(mask, fields_find_item(live, step, 0));
-        put(&outside, step, fields_outside(JSON_FIELD_VALUE(step), value_at(live, step), below));
+        put(&outside, step,
+            fields_outside(JSON_FIELD_VALUE(step), fields_value(live, step), below));
     }
     return outside;
 }
@@ -227,7 +228,7 @@ void fields_erase(const json_t *fields, json_t *value)
 {
     JSON_EACH_FIELD(fields, step) {
         const json_t *node = JSON_FIELD_VALUE(step);
-        json_t *child = value_at(value, step);
+        json_t *child = fields_value(value, step);
         if (!child)
             continue;
         bool is_field = str_starts(step, "f:");

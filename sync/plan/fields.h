@@ -14,6 +14,9 @@ json_t *mask_at_index(const json_t *mask, size_t index);
  * The search starts at `hint` and wraps around. */
 size_t fields_find_item(const json_t *list, const char *step, size_t hint);
 
+/* Borrows the field or item of `value` that a step means, or returns NULL. */
+json_t *fields_value(const json_t *value, const char *step);
+
 /* Adds `more` to `*fields`, which may be NULL. */
 void fields_add(json_t **fields, const json_t *more);
 /* Adds one field, given by a pointer that passes through no list. */

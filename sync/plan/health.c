@@ -119,7 +119,16 @@ static enum health assess_job(const json_t *live, struct buf *reason)
     return waiting("not complete yet", reason);
 }
 
-static bool container_trouble(const json_t *statuses, struct buf *reason)
+static bool trouble(const json_t *state, const char *fallback, bool in_full, struct buf *reason)
+{
+    if (in_full)
+        because(HEALTH_PROGRESSING, state, fallback, reason);
+    else
+        buf_add_text(reason, str_or(json_text(state, "reason"), fallback));
+    return true;
+}
+
+static bool container_trouble(const json_t *statuses, bool in_full, struct buf *reason)
 {
     JSON_EACH_ITEM(statuses, status) {
         const json_t *state = json_at(status, "state", "waiting");
@@ -129,20 +138,17 @@ static bool container_trouble(const json_t *statuses, struct buf *reason)
         else if (!word || str_eq(word, "ContainerCreating") || str_eq(word, "PodInitializing"))
             continue;
         buf_printf(reason, "container %s: ", str_or(json_text(status, "name"), "?"));
-        because(HEALTH_PROGRESSING, state, "Error", reason);
-        return true;
+        return trouble(state, "Error", in_full, reason);
     }
     return false;
 }
 
-bool health_pod_trouble(const json_t *pod, struct buf *reason)
+bool health_pod_trouble(const json_t *pod, bool in_full, struct buf *reason)
 {
-    if (is(condition(pod, "PodScheduled"), "False")) {
-        because(HEALTH_PROGRESSING, condition(pod, "PodScheduled"), "Unschedulable", reason);
-        return true;
-    }
-    return container_trouble(json_at(pod, "status", "initContainerStatuses"), reason) ||
-           container_trouble(json_at(pod, "status", "containerStatuses"), reason);
+    if (is(condition(pod, "PodScheduled"), "False"))
+        return trouble(condition(pod, "PodScheduled"), "Unschedulable", in_full, reason);
+    return container_trouble(json_at(pod, "status", "initContainerStatuses"), in_full, reason) ||
+           container_trouble(json_at(pod, "status", "containerStatuses"), in_full, reason);
 }
 
 static enum health assess_pod(const json_t *live, struct buf *reason)
@@ -151,7 +157,7 @@ static enum health assess_pod(const json_t *live, struct buf *reason)
     if (str_eq(phase, "Succeeded") || is(condition(live, "Ready"), "True"))
         return HEALTH_HEALTHY;
     bool failed = str_eq(phase, "Failed");
-    if (!health_pod_trouble(live, reason))
+    if (!health_pod_trouble(live, true, reason))
         because(HEALTH_PROGRESSING, json_at(live, "status"), failed ? phase : "not ready", reason);
     return failed ? HEALTH_UNHEALTHY : HEALTH_PROGRESSING;
 }

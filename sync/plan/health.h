@@ -15,8 +15,8 @@ enum health health_assess(const struct object_id *id, const json_t *live, struct
 /* "healthy", "progressing" or "unhealthy". */
 const char *health_word(enum health health);
 
-/* Appends what keeps a Pod from running, such as "ImagePullBackOff: ...". False when nothing does.
- */
-bool health_pod_trouble(const json_t *pod, struct buf *reason);
+/* Appends what keeps a Pod from running, such as ImagePullBackOff, and `in_full` its message too.
+ * False when nothing does. */
+bool health_pod_trouble(const json_t *pod, bool in_full, struct buf *reason);
 /* The label selector of a workload's Pods, not yet escaped, or NULL. The caller frees it. */
 char *health_pod_selector(const json_t *workload);

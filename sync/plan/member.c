@@ -4,7 +4,6 @@
 
 #include "sync/plan/handover.h"
 #include "sync/plan/hash.h"
-#include "sync/plan/step.h"
 #include "sync/plan/wire.h"
 
 struct object_id member_id(const json_t *live, struct buf *group)
@@ -68,12 +67,10 @@ static void read_claim(struct member *member, const struct tenure *tenure, const
     member->origin_replicas = count_or_none(json_at(origin, "replicas"));
 }
 
-static struct sha1 read_hash(struct member *member, const struct tenure *tenure,
-                             const json_t *origin, const json_t *body)
+static struct sha1 read_hash(struct member *member, const struct tenure *tenure, const json_t *body)
 {
     const json_t *live = tenure->live, *ours = owner_entry(tenure->owner, live);
-    bool keyed = json_is_true(json_at(origin, "keyed")) || id_is(&member->id, "", "Secret");
-    struct hash_rules rules = {tenure->ignored, keyed ? tenure->owner->key : NULL};
+    struct hash_rules rules = {tenure->ignored, member->sensitive ? tenure->owner->key : NULL};
     const json_t *guide = ours ? ours : body;
 
     member->sha1sum = sha1_from(json_text(live, "metadata", "annotations", ANNOTATION_SHA1SUM));
@@ -92,6 +89,8 @@ static void read_people(struct member *member, const struct tenure *tenure, bool
     JSON_EACH_ITEM(entries, entry) {
         json_auto_t *added = may_add ? NULL : handover_added(tenure, entry);
         member->hand_added |= added != NULL;
+        member->has_controllers |= entry_is_controller(entry, tenure->owner) &&
+                                   !str_eq(json_text(entry, "subresource"), "status");
     }
     member->shared = handover_is_shared(tenure);
 }
@@ -123,8 +122,8 @@ static void read_traits(struct member *member, const json_t *live, const struct 
     member->terminating = json_text(metadata, "deletionTimestamp") != NULL;
     member->replicas = count_or_none(json_at(spec, "replicas"));
     member->wave = policy->wave;
+    member->left_alone = policy->mode == POLICY_CREATE_ONLY;
     member->is_hook = policy->hooks != 0;
-    member->left_alone = policy->mode == POLICY_CREATE_ONLY || policy->mode == POLICY_IGNORE;
     member->never_prune = policy->never_prune || policy->mode == POLICY_IGNORE;
     member->takes_claims =
         str_eq(json_text(spec, "persistentVolumeClaimRetentionPolicy", "whenDeleted"), "Delete") &&
@@ -133,12 +132,12 @@ static void read_traits(struct member *member, const json_t *live, const struct 
         id_is(&member->id, "batch", "Job") && json_at(spec, "ttlSecondsAfterFinished");
     member->still_running =
         id_is(&member->id, "", "Pod") && !str_eq(json_text(live, "status", "phase"), "Succeeded");
-    member->step_due = step_is_due(&member->id, live);
+    member->step = step_state(&member->id, live);
 }
 
-/* Copies the borrowed strings to the end of the member's own allocation. */
-static struct member *pack(struct member draft)
+struct member *member_copy(const struct member *original)
 {
+    struct member draft = *original;
     const char **texts[] = {
         &draft.id.group, &draft.id.kind,          &draft.id.namespace, &draft.id.name,
         &draft.uid,      &draft.resource_version, &draft.set,          &draft.commit,
@@ -177,11 +176,12 @@ struct member *member_new(const json_t *live, const struct owner *owner, const j
     read_traits(&member, live, &policy);
     /* A misspelt annotation may have meant "keep this". */
     member.never_prune |= !policy_is_clear;
+    member.sensitive = json_is_true(json_at(origin, "keyed")) || id_is(&member.id, "", "Secret");
     read_claim(&member, &tenure, origin);
 
     struct sha1 hash = {""};
     if (member.claim == CLAIM_OURS) {
-        hash = read_hash(&member, &tenure, origin, body);
+        hash = read_hash(&member, &tenure, body);
         read_people(&member, &tenure, policy.mode == POLICY_MERGE);
         if (!member.intact || member.hand_added || member.replicas != member.origin_replicas)
             read_writer(&member, &tenure);
@@ -191,10 +191,20 @@ struct member *member_new(const json_t *live, const struct owner *owner, const j
 
     member.health = health_assess(&member.id, live, &health_reason);
     /* A controller's message about a sensitive object may quote it. */
-    if (json_is_true(json_at(origin, "keyed")))
+    if (member.sensitive)
         buf_truncate(&health_reason, strcspn(buf_text(&health_reason), ":"));
     member.health_reason = buf_text(&health_reason);
-    return pack(member);
+    return member_copy(&member);
+}
+
+char *member_describe_drift(const struct member *member, bool scaled)
+{
+    if (!member)
+        return xstrdup("it was deleted");
+    const char *what = scaled ? "scaled" : "changed";
+    if (!*member->writer)
+        return xasprintf("it was %s", what);
+    return xasprintf("it was %s, last by %s", what, member->writer);
 }
 
 enum change member_change(const struct member *member, const struct object *object,

@@ -4,6 +4,7 @@
 #include "manifests/order.h"
 #include "sync/plan/health.h"
 #include "sync/plan/owner.h"
+#include "sync/plan/step.h"
 
 enum claim {
     CLAIM_NONE, /* no set owns it, whatever marks were copied onto it */
@@ -28,6 +29,7 @@ struct member {
     long long replicas, origin_replicas; /* -1 for none */
     enum claim claim : 2;
     enum health health : 2;
+    enum step_state step : 3;
     bool labelled : 1;       /* as part of our set */
     bool prunable : 1;       /* label, origin and managers all agree that it is ours */
     bool origin_genuine : 1; /* the origin is as we wrote it */
@@ -38,12 +40,13 @@ struct member {
     bool owns_replicas : 1;
     bool terminating : 1;
     bool never_prune : 1;
-    bool left_alone : 1;   /* its policy is create-only or ignore */
     bool takes_claims : 1; /* a StatefulSet whose claims are deleted with it */
     bool is_hook : 1;
     bool expires : 1;       /* a Job with a TTL */
     bool still_running : 1; /* a Pod that has not ended */
-    bool step_due : 1;      /* a Deployment that has reached its step and must be paused */
+    bool sensitive : 1;
+    bool left_alone : 1;      /* its policy is create-only */
+    bool has_controllers : 1; /* they own fields other than status */
 };
 
 /* The identity of a live object. It borrows from `live` and from `group`, a buffer to clear. */
@@ -53,6 +56,11 @@ struct object_id member_id(const json_t *live, struct buf *group);
  * `out_hash` gets the hash of our fields, and may be NULL. */
 struct member *member_new(const json_t *live, const struct owner *owner, const json_t *body,
                           struct sha1 *out_hash);
+
+struct member *member_copy(const struct member *original);
+
+/* Such as "it was changed, last by kubectl-edit". `member` may be NULL. The caller frees it. */
+char *member_describe_drift(const struct member *member, bool scaled);
 
 enum change {
     CHANGE_NONE,

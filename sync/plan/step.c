@@ -35,15 +35,30 @@ json_t *step_patch(const struct object_id *id, long long replicas, long long tar
     return patch;
 }
 
-bool step_is_due(const struct object_id *id, const json_t *live)
+enum step_state step_state(const struct object_id *id, const json_t *live)
 {
-    if (!id_is(id, "apps", "Deployment") || json_is_true(json_at(live, "spec", "paused")))
-        return false;
-    long long target = step_target(id, live);
+    if (!str_eq(id->group, "apps") ||
+        !json_at(live, "metadata", "annotations", ANNOTATION_STEP_TARGET))
+        return STEP_NONE;
+    if (str_eq(id->kind, "StatefulSet"))
+        return STEP_WAITING;
+    if (!str_eq(id->kind, "Deployment"))
+        return STEP_NONE;
+    if (json_is_true(json_at(live, "spec", "paused")))
+        return STEP_WAITING;
+
     long long updated = json_int(live, "status", "updatedReplicas");
-    bool counted =
-        json_int(live, "status", "observedGeneration") >= json_int(live, "metadata", "generation");
-    /* With no old Pod left there is nothing to hold back. */
-    return target >= 0 && counted && updated >= target &&
-           updated < json_int(live, "status", "replicas");
+    if (json_int(live, "status", "observedGeneration") < json_int(live, "metadata", "generation"))
+        return STEP_MOVING;
+    if (updated >= json_int(live, "spec", "replicas") &&
+        updated >= json_int(live, "status", "replicas"))
+        return STEP_OVER;
+    return updated >= step_target(id, live) ? STEP_REACHED : STEP_MOVING;
+}
+
+json_t *step_stop_patch(enum step_state state)
+{
+    if (state == STEP_OVER)
+        return json_pack("{s:{s:{s:n}}}", "metadata", "annotations", ANNOTATION_STEP_TARGET);
+    return json_pack("{s:{s:b}}", "spec", "paused", true);
 }

@@ -18,5 +18,15 @@ long long step_after(const struct policy *policy, long long replicas, long long 
 
 /* Lets `target` Pods update. A target of all the replicas ends the stepping. */
 json_t *step_patch(const struct object_id *id, long long replicas, long long target);
-/* A Deployment has reached its target and is not paused yet. */
-bool step_is_due(const struct object_id *id, const json_t *live);
+
+enum step_state {
+    STEP_NONE,
+    STEP_WAITING, /* for an operator; a StatefulSet is never in another state */
+    STEP_MOVING,
+    STEP_REACHED, /* and must be paused now */
+    STEP_OVER,    /* no old Pod is left, and the annotation must go */
+};
+
+enum step_state step_state(const struct object_id *id, const json_t *live);
+/* For a Deployment: pauses it, or where the step is over, removes the annotation. */
+json_t *step_stop_patch(enum step_state state);

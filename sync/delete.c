@@ -1,0 +1,60 @@
+/* Removes a whole set: its members as a prune would, and last its record. */
+#include "sync/delivery.h"
+#include "sync/departure.h"
+#include "sync/outcome.h"
+#include "sync/survey.h"
+#include "sync/system/clock.h"
+
+/* A Namespace that is being deleted will take all in it along, so nothing is left to track. */
+static bool all_is_gone(const struct pass *pass)
+{
+    JSON_EACH_FIELD(pass->departures, key) {
+        const json_t *object = JSON_FIELD_VALUE(key);
+        const char *outcome = json_text(object, "outcome");
+        struct object_id id = id_from_json(object);
+        if (members_get(&pass->engine->members, key) &&
+            !(str_eq(outcome, "terminating") && id_is_namespace(&id)))
+            return false;
+    }
+    return !pass_has_stopped(pass) && !pass->unsettled;
+}
+
+static void close_record(struct pass *pass, json_t *report)
+{
+    struct engine *engine = pass->engine;
+    CLEANUP(error_clear) struct error err = {0};
+    if (all_is_gone(pass)) {
+        if (!record_delete(engine->kube, &engine->record, &err))
+            report_fail(report, err.message);
+        return;
+    }
+    if (report_exit_code(report) == 0)
+        report_fail(report,
+                    "some objects are not gone yet, so the record stays: delete again later");
+    /* A later sync starts afresh, hooks and all. */
+    json_object_del(engine->record.state, "delivery");
+    json_object_del(engine->record.state, "jobs");
+    delivery_note_report(engine, report);
+    if (!record_save(engine->kube, &engine->record, &err) && !json_text(report, "error"))
+        report_fail(report, err.message);
+}
+
+json_t *engine_delete(struct engine *engine, const struct delete_request *request)
+{
+    int64_t started = clock_ms();
+    json_t *report = NULL;
+    struct pass *pass = survey_begin(engine, &report);
+    if (!pass)
+        return report;
+
+    pass->dry_run = request->dry_run;
+    pass->approve = request->approve;
+    json_object_del(engine->record.state, "rejected");
+    json_object_del(engine->record.state, "waiting");
+    departure_run(pass, &(struct departure_terms){.whole_set = true, .orphan = request->orphan});
+    report = outcome_report(pass, started);
+    if (!request->dry_run)
+        close_record(pass, report);
+    session_forget(engine);
+    return report;
+}

@@ -1,0 +1,283 @@
+#include "sync/departure.h"
+
+#include <stdlib.h>
+
+#include "sync/contents.h"
+#include "sync/delivery.h"
+#include "sync/hooks.h"
+#include "sync/removal.h"
+#include "sync/schedule.h"
+
+enum {
+    FINALIZER_WAIT_MS = 5000,
+    DELETE_WAIT_MS = 20000,
+    HELD_KEPT = 8000
+};
+
+struct leavers {
+    struct leaver *items;
+    size_t count;
+};
+
+static void leavers_clear(struct leavers *leavers)
+{
+    for (size_t i = 0; i < leavers->count; i++) {
+        free(leavers->items[i].member);
+        free(leavers->items[i].reason);
+    }
+    free(leavers->items);
+}
+
+json_t *departure_describe(const struct member *member, const char *outcome, const char *reason)
+{
+    json_t *object = report_object(&member->id, outcome, reason);
+    json_set_text(object, "uid", member->uid);
+    json_set_text(object, "file", str_or(member->file, NULL));
+    return object;
+}
+
+void departure_set(struct pass *pass, const struct member *member, const char *outcome,
+                   const char *reason)
+{
+    AUTO_FREE char *key = id_key(&member->id);
+    json_object_set_new(pass->departures, key, departure_describe(member, outcome, reason));
+}
+
+static bool has_left(const struct pass *pass, const char *key, const struct member *member)
+{
+    return member && member->claim == CLAIM_OURS && !order_find(&pass->order, key) &&
+           !(pass->order.count && hooks_keep(pass, member));
+}
+
+void departure_check(struct pass *pass, const char *key)
+{
+    const struct member *member = members_get(&pass->engine->members, key);
+    const char *outcome = json_text(pass->departures, key, "outcome");
+    bool listed = outcome && !str_eq(outcome, "pruned");
+    bool present = has_left(pass, key, member) && (listed || !member->terminating);
+    bool kept = present && (member->never_prune || !member->prunable);
+    pass->wants_another |=
+        pass->pruned && (listed != present || (kept && !str_eq(outcome, "kept")));
+}
+
+static struct leavers find_leavers(struct pass *pass, bool orphan)
+{
+    struct engine *engine = pass->engine;
+    struct leavers leavers = {0};
+    MAP_EACH(&engine->members.by_key, entry) {
+        const struct member *member = entry->value;
+        if (!has_left(pass, entry->key, member))
+            continue;
+        struct leaver leaver = {.member = member_copy(member)};
+        leaver.member->never_prune |=
+            orphan || !member->prunable || json_at(engine->record.state, "keep", entry->key);
+        ARRAY_PUSH(leavers.items, leavers.count, leaver);
+    }
+    return leavers;
+}
+
+static json_t *as_set(const json_t *array)
+{
+    json_t *set = json_object();
+    JSON_EACH_ITEM(array, item)
+        if (json_is_string(item))
+            json_object_set_new(set, json_string_value(item), json_true());
+    return set;
+}
+
+static void plan(struct pass *pass, struct leavers *leavers, const struct departure_terms *terms)
+{
+    const struct engine *engine = pass->engine;
+    const json_t *state = engine->record.state;
+    json_auto_t *held = as_set(json_at(state, "held"));
+    json_auto_t *approved = as_set(json_at(engine->record.controls, "approval", "uids"));
+    /* --approve means what the operator was shown. Where nothing was, it means this pass. */
+    if (pass->approve)
+        json_object_update(approved, held);
+
+    size_t members = 0;
+    MAP_EACH(&engine->members.by_key, entry) {
+        const struct task *task = task_find(pass, entry->key);
+        members += ((const struct member *)entry->value)->claim == CLAIM_OURS &&
+                   !(task && task->outcome == OUTCOME_CREATED);
+    }
+    struct prune_facts facts = {
+        .member_count = members,
+        .tree_is_empty = !pass->order.count && !terms->whole_set,
+        .whole_set = terms->whole_set,
+        .record_was_lost = json_at(state, "recovered") != NULL,
+        .applies_failing = pass_failed_task(pass) != NULL,
+        .passed_over = &pass->order.snapshot->passed_over,
+        .moved = json_at(state, "moved"),
+        .held_before = delivery_is(engine, "holds") && !terms->whole_set ? held : NULL,
+        .approved = approved,
+        .approve_all = pass->approve && (terms->whole_set || !json_object_size(held)),
+    };
+    prune_plan(leavers->items, leavers->count, &facts);
+}
+
+static void overrule(struct pass *pass, struct leaver *leaver, const struct departure_terms *terms)
+{
+    const struct engine *engine = pass->engine;
+    AUTO_FREE char *key = id_key(&leaver->member->id);
+    const json_t *pause = terms->whole_set ? NULL : session_control(engine, "objects", key);
+    if (leaver->verdict == PRUNE_KEEP && !leaver->member->prunable)
+        str_replace(&leaver->reason, "its origin or its managers do not prove that it is ours");
+    if (leaver->verdict != PRUNE_DELETE && leaver->verdict != PRUNE_HOLD)
+        return;
+
+    char *reason = NULL;
+    enum prune_verdict verdict = PRUNE_REFUSE;
+    if (engine->options->no_prune && !terms->whole_set) {
+        verdict = PRUNE_KEEP;
+        reason = xstrdup("pruning is off");
+    } else if (terms->ban) {
+        reason = xstrdup(terms->ban);
+    } else if (pause) {
+        reason = control_describe(pause, "paused");
+    } else if (discovery_group_failed(engine->discovery, leaver->member->id.group)) {
+        reason = xasprintf("the API group %s does not answer", leaver->member->id.group);
+        pass->unsettled = true;
+    } else {
+        return;
+    }
+    leaver->verdict = verdict;
+    free(leaver->reason);
+    leaver->reason = reason;
+}
+
+static bool deleted_are_gone(struct pass *pass, void *with_namespaces)
+{
+    JSON_EACH_FIELD(pass->departures, key) {
+        const struct member *member = members_get(&pass->engine->members, key);
+        if (!member || !member->terminating || (id_is_namespace(&member->id) && !with_namespaces) ||
+            !str_eq(json_text(pass->departures, key, "outcome"), "pruned"))
+            continue;
+        AUTO_FREE char *label = id_label(&member->id);
+        AUTO_FREE char *doing = xasprintf("waiting for %s to go", label);
+        session_progress(pass->engine, doing, 0, 0);
+        return false;
+    }
+    return true;
+}
+
+/* Deletes the leavers from `start` on that may go together, and returns where the next begin. */
+static size_t delete_turn(struct pass *pass, const struct leavers *leavers, size_t start)
+{
+    AUTO_FREE struct leaver **due = NULL;
+    size_t count = 0, end = start;
+    for (; end < leavers->count && prune_together(&leavers->items[start], &leavers->items[end]);
+         end++) {
+        struct leaver *leaver = &leavers->items[end];
+        if (leaver->verdict == PRUNE_DELETE || leaver->verdict == PRUNE_HOLD)
+            contents_check(pass, leaver);
+        if (leaver->verdict == PRUNE_DELETE)
+            ARRAY_PUSH(due, count, leaver);
+        else if (leaver->verdict != PRUNE_TERMINATING)
+            departure_set(pass, leaver->member, leaver->verdict == PRUNE_KEEP ? "kept" : "held",
+                          leaver->reason);
+    }
+    for (size_t i = 0; pass->dry_run && i < count; i++)
+        departure_set(pass, due[i]->member, "pruned", due[i]->reason);
+    if (!pass->dry_run)
+        removal_delete(pass, due, count);
+    return end;
+}
+
+static void delete_in_turns(struct pass *pass, const struct leavers *leavers)
+{
+    bool finalizers_work = true;
+    for (size_t start = 0; start < leavers->count && !pass_has_stopped(pass);) {
+        start = delete_turn(pass, leavers, start);
+        /* A finalizer may need what goes next. One that does not clear is waited for only once. */
+        if (start < leavers->count && finalizers_work)
+            finalizers_work =
+                schedule_run(pass, &(struct condition){deleted_are_gone, NULL, FINALIZER_WAIT_MS});
+    }
+}
+
+static void let_go_of_kept(struct pass *pass, const struct leavers *leavers)
+{
+    AUTO_FREE struct leaver **kept = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < leavers->count; i++) {
+        /* While anything is held they stay members, so that its guard knows them. */
+        if (leavers->items[i].verdict == PRUNE_HOLD)
+            return;
+        if (leavers->items[i].verdict == PRUNE_KEEP)
+            ARRAY_PUSH(kept, count, &leavers->items[i]);
+    }
+    removal_orphan(pass, kept, count);
+}
+
+static void note_terminating(struct pass *pass, const struct leavers *leavers)
+{
+    for (size_t i = 0; i < leavers->count; i++) {
+        AUTO_FREE char *key = id_key(&leavers->items[i].member->id);
+        const struct member *member = members_get(&pass->engine->members, key);
+        if (member && member->terminating)
+            departure_set(pass, member, "terminating",
+                          "it is deleted, and its finalizers have yet to let it go");
+    }
+}
+
+static bool drop_approval(void *context, const struct record *record, json_t *controls,
+                          struct error *err)
+{
+    (void)record;
+    (void)err;
+    if (json_equal(json_at(controls, "approval"), context))
+        json_object_del(controls, "approval");
+    return true;
+}
+
+static void note_holds(struct pass *pass, const struct leavers *leavers, const json_t *approval)
+{
+    struct engine *engine = pass->engine;
+    struct record *record = &engine->record;
+    json_auto_t *held = json_array();
+    bool undecided = false;
+    for (size_t i = 0; i < leavers->count; i++) {
+        const struct leaver *leaver = &leavers->items[i];
+        if (leaver->verdict == PRUNE_HOLD && json_array_size(held) < HELD_KEPT)
+            json_array_append_new(held, json_string(leaver->member->uid));
+        undecided |= leaver->verdict == PRUNE_HOLD || leaver->verdict == PRUNE_REFUSE;
+    }
+    json_object_del(record->state, "held");
+    if (json_array_size(held))
+        json_object_set(record->state, "held", held);
+    if (!undecided)
+        json_object_del(record->state, "recovered");
+    /* Approving some must not shrink the rest below the mark. A failing apply's holds do end. */
+    if (json_array_size(held) && !pass_failed_task(pass))
+        delivery_mark(engine, "holds");
+
+    /* Left there, it would cover an object that comes back to Git and leaves again. */
+    CLEANUP(error_clear) struct error err = {0};
+    if (approval && !record_edit_controls(engine->kube, record->namespace, record->name,
+                                          drop_approval, (void *)approval, &err))
+        session_warn(engine, "clear the approval: %s", err.message);
+}
+
+void departure_run(struct pass *pass, const struct departure_terms *terms)
+{
+    struct engine *engine = pass->engine;
+    CLEANUP(leavers_clear) struct leavers leavers = find_leavers(pass, terms->orphan);
+    json_auto_t *approval = json_incref(json_at(engine->record.controls, "approval"));
+    if (leavers.count)
+        plan(pass, &leavers, terms);
+    for (size_t i = 0; i < leavers.count; i++)
+        overrule(pass, &leavers.items[i], terms);
+
+    delete_in_turns(pass, &leavers);
+    if (terms->whole_set && !pass->dry_run && !terms->ban) {
+        int64_t timeout = engine->options->timeout_ms;
+        schedule_run(
+            pass, &(struct condition){deleted_are_gone, pass, timeout ? timeout : DELETE_WAIT_MS});
+        let_go_of_kept(pass, &leavers);
+    }
+    note_terminating(pass, &leavers);
+    pass->pruned = true;
+    if (!pass->dry_run && !terms->ban && !pass_has_stopped(pass))
+        note_holds(pass, &leavers, approval);
+}

@@ -1,0 +1,123 @@
+/* Compares the live members with their own annotations. */
+#include <stdlib.h>
+
+#include "sync/autoscalers.h"
+#include "sync/departure.h"
+#include "sync/observe.h"
+#include "sync/outcome.h"
+#include "sync/plan/diff.h"
+#include "sync/survey.h"
+#include "sync/system/clock.h"
+#include "sync/wait.h"
+
+enum {
+    EXPLAINED_LIMIT = 20,
+    AILING_LISTED = 100
+};
+
+struct inspection {
+    struct pass *pass;
+    json_t *report, *census;
+    bool controllers;
+    size_t ailing;
+};
+
+static bool was_scaled(struct pass *pass, const char *key, const struct member *member)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    if (member->origin_replicas < 0 || member->replicas == member->origin_replicas ||
+        member->owns_replicas || !autoscalers_load(pass, member->id.namespace, &err))
+        return false;
+    return !json_object_get(autoscalers_known(pass, member->id.namespace), key);
+}
+
+static bool has_drifted(struct pass *pass, const char *key, const struct member *member)
+{
+    if (member->is_hook || member->left_alone || member->terminating)
+        return false;
+    /* A Secret's hash cannot be checked once its key is lost. */
+    bool checkable = member->comparable &&
+                     !(member->sensitive &&
+                       (!pass->engine->record.resource_version || pass->engine->record.damaged));
+    return !member->origin_genuine || (checkable && !member->intact) || member->hand_added ||
+           was_scaled(pass, key, member);
+}
+
+static void add_fields(struct pass *pass, const struct member *member, bool people, json_t *object)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    AUTO_FREE char *path = session_path(pass->engine, &member->id);
+    struct kube_request request = session_request(pass->engine, path);
+    json_auto_t *live = NULL;
+    if (!path || (member->sensitive && !id_is(&member->id, "", "Secret")) ||
+        !kube_call(pass->engine->kube, &request, &live, &err))
+        return;
+    struct tenure tenure = {&pass->engine->owner, &member->id, live, &(struct strings){0}};
+    json_auto_t *rows = diff_others(&tenure, people);
+    if (json_array_size(rows))
+        json_object_set(object, people ? "drift" : "others", rows);
+}
+
+static void inspect_member(struct inspection *inspection, const char *key,
+                           const struct member *member)
+{
+    struct pass *pass = inspection->pass;
+    AUTO_FREE char *kind = observe_kind_word(&member->id);
+    if (!member->is_hook && !member->expires && !member->terminating)
+        json_object_set_new(inspection->census, kind,
+                            json_integer(json_int(inspection->census, kind) + 1));
+
+    bool drifted = has_drifted(pass, key, member);
+    bool ailing = !member->is_hook && member->health != HEALTH_HEALTHY;
+    AUTO_FREE char *reason = drifted ? member_describe_drift(member, false) : NULL;
+    json_auto_t *object = departure_describe(member, drifted ? "drifted" : "unchanged", reason);
+    if (ailing && inspection->ailing++ < EXPLAINED_LIMIT)
+        wait_ask_pods(pass, key);
+    if (ailing)
+        outcome_add_health(inspection->report, object, member->health,
+                           wait_reason(pass, key, member));
+    if (drifted && member->hand_added &&
+        json_int(inspection->report, "counts", "drifted") < EXPLAINED_LIMIT)
+        add_fields(pass, member, true, object);
+    if (inspection->controllers && member->has_controllers)
+        add_fields(pass, member, false, object);
+
+    if (drifted || (ailing && inspection->ailing <= AILING_LISTED) || json_at(object, "others"))
+        report_add(inspection->report, json_incref(object));
+    else
+        report_count(inspection->report, "unchanged", 1);
+}
+
+static void note_missing(const struct inspection *inspection)
+{
+    const json_t *expected = json_at(inspection->pass->engine->record.state, "census");
+    json_t *missing = json_ensure(inspection->report, "missing");
+    JSON_EACH_FIELD(expected, kind) {
+        json_int_t gone = json_int(expected, kind) - json_int(inspection->census, kind);
+        if (gone <= 0)
+            continue;
+        json_object_set_new(missing, kind, json_integer(gone));
+        report_count(inspection->report, "drifted", (size_t)gone);
+    }
+}
+
+json_t *engine_inspect(struct engine *engine, bool controllers)
+{
+    int64_t started = clock_ms();
+    json_t *report = NULL;
+    struct pass *pass = survey_begin(engine, &report);
+    if (!pass)
+        return report;
+
+    report = outcome_blank(engine, NULL);
+    json_auto_t *census = json_object();
+    struct inspection inspection = {pass, report, census, controllers, 0};
+    /* No watch is open, so the members stay as they are during the requests. */
+    MAP_EACH(&engine->members.by_key, entry)
+        if (((const struct member *)entry->value)->claim == CLAIM_OURS)
+            inspect_member(&inspection, entry->key, entry->value);
+    note_missing(&inspection);
+    report_finish(report, started);
+    session_forget(engine);
+    return report;
+}

@@ -1,0 +1,41 @@
+/* Decides which members that have left Git may be deleted, and in what order.
+ * Deletion cannot be undone, so any doubt keeps the object or holds it for an approval. */
+#pragma once
+
+#include "sync/plan/member.h"
+
+enum prune_verdict {
+    PRUNE_DELETE,
+    PRUNE_HOLD,        /* until approved */
+    PRUNE_REFUSE,      /* held, and no approval helps */
+    PRUNE_KEEP,        /* annotated to stay */
+    PRUNE_TERMINATING, /* deleted already */
+};
+
+/* A member that Git no longer has. It owns all that it points to. */
+struct leaver {
+    struct member *member;
+    enum prune_verdict verdict;
+    char *reason;
+    int depth; /* in the depends-on chains among leavers */
+};
+
+struct prune_facts {
+    size_t member_count; /* before this pass, the leavers included */
+    bool tree_is_empty;
+    bool whole_set; /* the operator asked for all of it to go */
+    bool record_was_lost;
+    bool applies_failing;
+    const struct strings *passed_over; /* files that are no longer read as manifests; may be NULL */
+    const json_t *moved;       /* from a file in origins to the files its objects are in now */
+    const json_t *held_before; /* keys: uids that stay held whatever else is true now */
+    const json_t *approved;    /* keys: uids */
+    bool approve_all;
+};
+
+/* Sets every verdict and reason, and sorts the leavers for deletion. */
+void prune_plan(struct leaver *leavers, size_t count, const struct prune_facts *facts);
+/* Two neighbours in that order may be deleted at the same time. */
+bool prune_together(const struct leaver *a, const struct leaver *b);
+/* Deleting it loses data or other objects. */
+bool prune_is_precious(const struct member *member);
