@@ -82,7 +82,7 @@ static void holds(const struct series *series, const struct runner_view *view)
 
 static void healthy(const struct series *series, const struct runner_view *view)
 {
-    if (json_text(view->report, "health"))
+    if (view->report && !json_at(view->report, "error"))
         put_value(series, str_eq(json_text(view->report, "health"), "healthy"));
 }
 
