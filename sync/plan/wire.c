@@ -1,5 +1,6 @@
 #include "sync/plan/wire.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "manifests/support/pointer.h"
@@ -75,10 +76,42 @@ void wire_ignored(const struct object_id *id, const struct policy *policy, struc
     }
 }
 
+/* A named item, such as an env entry, is found by its name: the list may have grown around it. */
+static const json_t *live_item(const json_t *wanted, const json_t *live_list, const char *step)
+{
+    const char *name = json_text(wanted, "name");
+    if (!name)
+        return json_array_get(live_list, strtoul(step, NULL, 10));
+    JSON_EACH_ITEM(live_list, item)
+        if (str_eq(json_text(item, "name"), name))
+            return item;
+    return NULL;
+}
+
+static const json_t *live_value_at(const json_t *body, const json_t *live, const char *pointer)
+{
+    CLEANUP(strings_clear) struct strings steps = {0};
+    if (!pointer_split(pointer, &steps))
+        return NULL;
+    for (size_t i = 0; i < steps.count; i++) {
+        const char *step = steps.items[i];
+        if (json_is_array(live) && *step && !step[strspn(step, "0123456789")]) {
+            body = json_array_get(body, strtoul(step, NULL, 10));
+            /* A name that is itself ignored cannot identify its item. */
+            bool names_it = i + 2 == steps.count && str_eq(steps.items[i + 1], "name");
+            live = live_item(names_it ? NULL : body, live, step);
+        } else {
+            body = json_object_get(body, step);
+            live = json_object_get(live, step);
+        }
+    }
+    return live;
+}
+
 void wire_keep_ignored(json_t *body, const json_t *live, const struct strings *pointers)
 {
     for (size_t i = 0; i < pointers->count; i++) {
-        json_auto_t *value = json_deep_copy(pointer_get(live, pointers->items[i]));
+        json_auto_t *value = json_deep_copy(live_value_at(body, live, pointers->items[i]));
         /* A field that the object never had is created now: a chart's new password, say. */
         if (value)
             pointer_set(body, pointers->items[i], value);
