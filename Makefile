@@ -174,4 +174,29 @@ $(ASAN)/unit-tests: $(UNIT_TESTS:%.c=$(ASAN)/%.o) $(ASAN_TEST_BASE)
 $(ASAN)/e2e-tests: $(E2E_TESTS:%.c=$(ASAN)/%.o) $(ASAN_TEST_BASE)
 	$(link_tests)
 
--include $(shell find $(BUILD)/release $(ASAN) -name '*.d' 2>/dev/null)
+# Fuzzing: each file in tests/fuzz is a libFuzzer target
+
+FUZZ = $(BUILD)/fuzz
+FUZZ_CC = clang
+FUZZ_SECONDS = 300
+FUZZ_TARGETS = $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+
+.PHONY: fuzz
+fuzz:
+	@tests/scripts/packages install build fuzz
+	@$(MAKE) $(JOBS) $(FUZZ_TARGETS:%=$(FUZZ)/%_fuzzer)
+	@tests/fuzz/run $(FUZZ) $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+$(FUZZ)/%.o: %.c | libraries
+	@$(SAY) "CC    $@"
+	@mkdir -p $(@D)
+	@$(FUZZ_CC) $(LANGUAGE) $(DEFINES) -MMD -MP $(SANITIZE) -fsanitize=fuzzer-no-link -O1 -g -c -o $@ $<
+
+$(FUZZ)/product.a: $(SOURCES:%.c=$(FUZZ)/%.o)
+	@rm -f $@ && ar rcsT $@ $^
+
+$(FUZZ)/%_fuzzer: $(FUZZ)/tests/fuzz/%.o $(FUZZ)/product.a
+	@$(SAY) "LINK  $@"
+	@$(FUZZ_CC) $(SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
+
+-include $(shell find $(BUILD)/release $(ASAN) $(FUZZ) -name '*.d' 2>/dev/null)

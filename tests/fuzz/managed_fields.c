@@ -1,0 +1,42 @@
+/* The input is a live object as JSON. */
+#include "sync/plan/fields.h"
+#include "sync/plan/handover.h"
+#include "sync/plan/member.h"
+#include "tests/fuzz/fuzz.h"
+
+static void use_fields(const json_t *fields, const json_t *live)
+{
+    CLEANUP(strings_clear) struct strings paths = {0};
+    fields_describe(fields, &paths);
+    json_decref(fields_within(fields, live));
+    json_decref(fields_shared(fields, fields));
+    json_auto_t *rest = fields_minus(fields, fields);
+    REQUIRE(json_object_size(rest) == 0);
+    json_auto_t *copy = json_deep_copy(live);
+    fields_erase(fields, copy);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    json_auto_t *live = json_parse((const char *)data, size);
+    if (!json_is_object(live))
+        return 0;
+    const json_t *entries = json_at(live, "metadata", "managedFields");
+    JSON_EACH_ITEM(entries, entry)
+        use_fields(json_at(entry, "fieldsV1"), live);
+
+    CLEANUP(strings_clear) struct strings none = {0}, ignored = {0};
+    strings_add(&ignored, "/spec/ports/0/port");
+    struct owner owner = owner_make("shop", "applyset-id", "key", &none);
+    free(member_new(live, &owner, live, NULL));
+
+    CLEANUP(buf_clear) struct buf group = BUF_INIT;
+    struct object_id id = member_id(live, &group);
+    struct tenure tenure = {&owner, &id, live, &ignored};
+    json_auto_t *body = json_pack("{s:{s:s}}", "spec", "type", "ClusterIP");
+    for (enum handover_mode mode = HANDOVER_ADOPT; mode <= HANDOVER_THOROUGH; mode++) {
+        struct handover plan = handover_plan(&tenure, body, mode);
+        handover_clear(&plan);
+    }
+    return 0;
+}
