@@ -1,6 +1,7 @@
 #include "agent/source/git/library.h"
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 static void configure(void)
 {
@@ -39,4 +40,29 @@ struct sha1 libgit_hex(const git_oid *id)
     struct sha1 text;
     git_oid_tostr(text.hex, sizeof(text.hex), id);
     return text;
+}
+
+int libgit_open(const char *path, git_repository **out_repo)
+{
+    AUTO_FREE char *inside = xasprintf("%s/.git", path);
+    struct stat info;
+    if (stat(inside, &info) != 0)
+        return git_repository_open_bare(out_repo, path);
+    if (!S_ISREG(info.st_mode))
+        return git_repository_open_bare(out_repo, inside);
+
+    /* In a linked working tree or a submodule, this file names the real folder. */
+    CLEANUP(git_buf_dispose) git_buf folder = {0};
+    int result = git_repository_discover(&folder, path, 0, NULL);
+    return result != 0 ? result : git_repository_open_bare(out_repo, folder.ptr);
+}
+
+char *libgit_setting(git_repository *repo, const char *name)
+{
+    LIBGIT_AUTO(config) *config = NULL;
+    CLEANUP(git_buf_dispose) git_buf value = {0};
+    if (git_repository_config(&config, repo) != 0 ||
+        git_config_get_string_buf(&value, config, name) != 0)
+        return NULL;
+    return xstrdup(value.ptr);
 }

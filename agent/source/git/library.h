@@ -29,3 +29,10 @@ LIBGIT_DEFINE_RELEASE(remote)
 LIBGIT_DEFINE_RELEASE(repository)
 LIBGIT_DEFINE_RELEASE(tag)
 LIBGIT_DEFINE_RELEASE(tree)
+
+/* Opens a repository, bare or not, without looking in the folders above. For objects and refs only.
+ * libgit2 1.5 loses 20 KB for each setting that it tests against a pattern, which it does in
+ * git_repository_open, git_remote_lookup and git_config_foreach_match: a service avoids those. */
+int libgit_open(const char *path, git_repository **out_repo);
+/* A value from the repository's own settings, or NULL. The caller frees it. */
+char *libgit_setting(git_repository *repo, const char *name);

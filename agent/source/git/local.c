@@ -29,8 +29,15 @@ static bool open_in_place(const struct git_call *call, struct store *store, stru
 {
     const char *path = call->url->path;
     store_close(store);
-    int result = git_repository_open_ext(&store->repo, path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
-    return result == 0 || explain_failure(path, result, err);
+    int result = libgit_open(path, &store->repo);
+    if (result != 0)
+        return explain_failure(path, result, err);
+
+    AUTO_FREE char *hash = libgit_setting(store->repo, "extensions.objectformat");
+    AUTO_FREE char *refs = libgit_setting(store->repo, "extensions.refstorage");
+    if (str_eq(hash, "sha256") || str_eq(refs, "reftable"))
+        return error_set(err, ERROR_INPUT, "SHA-256 and reftable repositories are not supported");
+    return true;
 }
 
 struct tag_search {

@@ -28,7 +28,8 @@ struct path_search {
 static int match_path(const git_config_entry *entry, void *context)
 {
     struct path_search *search = context;
-    if (!search->url_key && str_eq(entry->value, search->path))
+    if (!search->url_key && str_starts(entry->name, "submodule.") &&
+        str_ends(entry->name, ".path") && str_eq(entry->value, search->path))
         search->url_key =
             xasprintf("%.*surl", (int)(strlen(entry->name) - strlen("path")), entry->name);
     return 0;
@@ -52,7 +53,7 @@ static bool read_declared_url(struct tree *parent, const char *path, char **out_
         return error_set(err, ERROR_INPUT, ".gitmodules is malformed");
 
     struct path_search search = {.path = path};
-    git_config_foreach_match(config, "^submodule\\..*\\.path$", match_path, &search);
+    git_config_foreach(config, match_path, &search);
     AUTO_FREE char *key = search.url_key;
     CLEANUP(git_buf_dispose) git_buf url = {0};
     if (!key || git_config_get_string_buf(&url, config, key) != 0)
@@ -70,10 +71,10 @@ static bool find_home(const struct git_call *call, struct git_url *out_home, str
 
     const char *path = call->url->path;
     LIBGIT_AUTO(repository) *repo = NULL;
-    LIBGIT_AUTO(remote) *remote = NULL;
-    if (git_repository_open_ext(&repo, path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) == 0 &&
-        git_remote_lookup(&remote, repo, "origin") == 0)
-        return git_url_parse(git_remote_url(remote), out_home, err);
+    AUTO_FREE char *origin =
+        libgit_open(path, &repo) == 0 ? libgit_setting(repo, "remote.origin.url") : NULL;
+    if (origin)
+        return git_url_parse(origin, out_home, err);
     AUTO_FREE char *absolute = realpath(path, NULL);
     return git_url_parse(str_or(absolute, path), out_home, err);
 }
@@ -177,6 +178,9 @@ static bool open_at(struct submodules *submodules, const struct git_call *call,
         map_put(&submodules->by_url, key, submodule);
     }
     submodule->used = git_source_tree(submodule->source, commit, out_tree, NULL, NULL, err);
+    /* The cause lies outside the parent's commit, so that commit deserves another try. */
+    if (!submodule->used && err->kind == ERROR_INPUT)
+        err->kind = ERROR_UNAVAILABLE;
     return submodule->used;
 }
 

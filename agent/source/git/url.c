@@ -199,6 +199,9 @@ static bool parse(const char *text, struct git_url *url, struct error *err)
     const char *colon = find_scp_colon(text);
     if (colon)
         return parse_scp(text, colon, url, err);
+    const char *at = strchr(text, '@');
+    if (at && strstr(text, "//") && memchr(text, ':', (size_t)(at - text)))
+        return refuse(err, "has credentials, but does not start with https://");
     url->path = xstrdup(text);
     return true;
 }
