@@ -1,0 +1,232 @@
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sync/system/file.h"
+#include "tests/support/git_http.h"
+#include "tests/support/git_source.h"
+
+static struct git_http *server;
+
+static struct git_source *open_remote(const char *ref)
+{
+    if (!server)
+        server = git_http_start(GIT_HTTP_PLAIN);
+    return open_git(.repo = git_http_url(server, "repo"), .ref = ref);
+}
+
+static const char *newest_content(struct git_source *source)
+{
+    return content_at(source, polled(source), "a");
+}
+
+static void rewrite_history(const char *text)
+{
+    repo_write("repo", "a", text);
+    repo_git("repo", "commit", "-qa", "--amend", "-m", text);
+    repo_git("repo", "reflog", "expire", "--expire=now", "--all");
+    repo_git("repo", "prune");
+}
+
+static void in_generation(const char *script)
+{
+    assert_exit(
+        run_with(.argv = ARGS("sh", "-ec", script), .folder = state_files("current").items[0]), 0);
+}
+
+Test(git_mirror, serves_a_commit_after_a_restart_while_the_server_is_down)
+{
+    const char *commit = commit_text("repo", "one");
+    cr_assert_str_eq(polled(open_remote(NULL)), commit);
+    git_http_fail(server, GIT_HTTP_DOWN);
+
+    run_ok("cp", "-a", "state", "copy");
+    struct git_source *restarted =
+        open_git(.repo = git_http_url(server, "repo"), .state_dir = sandbox_path("copy"));
+    assert_contains(polled(restarted), "HTTP 503");
+    cr_assert_str_eq(content_at(restarted, commit, "a"), "one");
+}
+
+Test(git_mirror, heals_each_kind_of_damage)
+{
+    static const char *const damage[] = {
+        "for f in objects/pack/*.pack; do : >$f; done",
+        "for f in objects/pack/*.idx; do echo garbage >$f; done",
+        "rm -f objects/pack/*.pack",
+        "for f in refs/tips/*; do echo garbage >$f; done",
+        "for f in refs/tips/*; do printf '%040d\\n' 1 >$f; done",
+        "echo '[' >config; rm HEAD",
+        "rm -rf objects",
+        "cd -P ..; rm current; mkdir current",
+        "cd -P ..; rm -rf \"$PWD\"",
+    };
+    struct git_source *source = open_remote(NULL);
+    repo_write("repo", "b", "never changes");
+    commit_text("repo", "start");
+    cr_assert_str_eq(newest_content(source), "start");
+
+    for (size_t i = 0; i < ARRAY_LEN(damage); i++) {
+        in_generation(fmt("chmod -R u+w .; %s", damage[i]));
+        const char *commit = commit_text("repo", damage[i]);
+        cr_assert_str_eq(polled(source), commit, "%s: %s", damage[i], polled(source));
+        cr_assert_str_eq(content_at(source, commit, "b"), "never changes", "%s: %s", damage[i],
+                         content_at(source, commit, "b"));
+    }
+}
+
+Test(git_mirror, heals_a_flipped_byte_while_the_tree_is_open)
+{
+    const char *commit = commit_text("repo", "one");
+    struct git_source *source = open_remote(NULL);
+    cr_assert_str_eq(polled(source), commit);
+
+    /* The blob is the pack's last object, just before the 20 bytes of its checksum. */
+    const char *path = state_files("*.pack").items[0];
+    struct error err = {0};
+    CLEANUP(buf_clear) struct buf pack = BUF_INIT;
+    cr_assert(file_read(path, 1 << 20, &pack, &err));
+    pack.data[pack.len - 27] ^= 0x55;
+    cr_assert(file_write(path, pack.data, pack.len, &err));
+
+    git_http_fail(server, GIT_HTTP_DOWN);
+    assert_contains(content_at(source, commit, "a"), "cannot read a in commit");
+    git_http_fail(server, GIT_HTTP_WELL);
+    cr_assert_str_eq(content_at(source, commit, "a"), "one");
+}
+
+Test(git_mirror, clears_away_what_a_kill_left)
+{
+    commit_text("repo", "one");
+    struct git_source *source = open_remote(NULL);
+    cr_assert_str_eq(newest_content(source), "one");
+    in_generation("touch objects/pack/pack_git2_left objects/pack/left.idx.lock ../current.new;"
+                  "for f in refs/tips/*; do touch $f.lock $f.Xa81bc; done;"
+                  "mkdir -p ../copy.left/objects");
+    commit_text("repo", "two");
+    cr_assert_str_eq(newest_content(source), "two");
+    cr_assert_eq(state_files("*left*").count, 0);
+}
+
+static size_t open_descriptors(void)
+{
+    struct error err = {0};
+    CLEANUP(strings_clear) struct strings names = {0};
+    cr_assert(file_list("/proc/self/fd", &names, &err));
+    return names.count;
+}
+
+Test(git_mirror, stays_bounded_and_keeps_commits_that_were_pushed_away)
+{
+    struct git_source *source = open_remote(NULL);
+    const char *pinned = commit_text("repo", "pinned");
+    cr_assert_str_eq(content_at(source, pinned, "a"), "pinned");
+    rewrite_history("healthy");
+    const char *healthy = polled(source);
+    cr_assert_str_eq(content_at(source, healthy, "a"), "healthy");
+    rewrite_history("rewritten");
+
+    size_t descriptors = open_descriptors();
+    for (int i = 0; i < 31; i++) {
+        repo_git("repo", "commit", "-q", "--allow-empty", "-m", fmt("%d", i));
+        cr_assert_str_eq(newest_content(source), "rewritten");
+    }
+    cr_assert_eq(state_files("*.pack").count, 33);
+    cr_assert_str_eq(newest_content(source), "rewritten");
+    cr_assert_eq(state_files("*.pack").count, 1);
+    cr_assert_leq(open_descriptors(), descriptors + 1); /* the server's, closing */
+
+    git_http_fail(server, GIT_HTTP_DOWN);
+    cr_assert_str_eq(content_at(source, pinned, "a"), "pinned");
+    cr_assert_str_eq(content_at(source, healthy, "a"), "healthy");
+}
+
+Test(git_mirror, says_why_a_commit_is_gone_for_good)
+{
+    struct git_source *source = open_remote(NULL);
+    const char *lost = commit_text("repo", "one");
+    cr_assert_str_eq(newest_content(source), "one");
+    rewrite_history("two");
+    in_generation("rm -f objects/pack/*");
+    assert_contains(content_at(source, lost, "a"),
+                    "force-push?), and the mirror's copy was damaged");
+    cr_assert_str_eq(newest_content(source), "two");
+}
+
+Test(git_mirror, keeps_an_open_tree_readable_while_another_source_rebuilds)
+{
+    const char *commit = commit_text("repo", "one");
+    struct git_source *reader = open_remote(NULL);
+    struct error err = {0};
+    struct tree *tree = NULL;
+    cr_assert(git_source_tree(reader, commit, &tree, NULL, NULL, &err));
+
+    in_generation("rm HEAD");
+    cr_assert_str_eq(polled(open_remote(NULL)), commit);
+    cr_assert_eq(state_files("copy.*").count, 2);
+    git_http_fail(server, GIT_HTTP_DOWN);
+    CLEANUP(buf_clear) struct buf text = BUF_INIT;
+    cr_assert(tree->read(tree, "a", 10, &text, &err));
+    tree->close(tree);
+    polled(reader);
+    cr_assert_eq(state_files("copy.*").count, 1);
+}
+
+Test(git_mirror, falls_back_to_a_temporary_folder_and_removes_it)
+{
+    const char *commit = commit_text("repo", "one");
+    struct git_options options = {.repo = git_http_url(git_http_start(GIT_HTTP_PLAIN), "repo"),
+                                  .state_dir = sandbox_write("a-file", "")};
+    struct error err = {0};
+    struct git_source *source = NULL;
+    cr_assert(git_source_open(&options, NULL, &source, &err));
+    cr_assert_str_eq(polled(source), commit);
+    assert_contains(run_ok("ls", getenv("TMPDIR")).out, "manifest-sync.");
+    git_source_close(source);
+    assert_lacks(run_ok("ls", getenv("TMPDIR")).out, "manifest-sync.");
+}
+
+static void *poll_unhurried(void *source)
+{
+    struct error err = {0};
+    char *commit = NULL;
+    return git_source_poll(source, false, &commit, &err) ? commit : err.message;
+}
+
+Test(git_mirror, shares_one_download_between_threads)
+{
+    const char *commit = commit_text("repo", "one");
+    struct git_source *sources[8];
+    pthread_t threads[ARRAY_LEN(sources)];
+    for (size_t i = 0; i < ARRAY_LEN(sources); i++)
+        sources[i] = open_remote(i % 2 ? "main" : NULL);
+    for (size_t i = 0; i < ARRAY_LEN(sources); i++)
+        pthread_create(&threads[i], NULL, poll_unhurried, sources[i]);
+    for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
+        void *got = NULL;
+        pthread_join(threads[i], &got);
+        cr_assert_str_eq(keep(got), commit);
+    }
+    cr_assert_eq(git_http_count(server, "POST "), 1);
+    cr_assert_lt(git_http_count(server, "GET "), ARRAY_LEN(sources));
+
+    /* No listing serves the same source twice, nor one that asks afresh. */
+    commit = commit_text("repo", "two");
+    cr_assert_str_eq(keep(poll_unhurried(sources[0])), commit);
+    commit = commit_text("repo", "three");
+    cr_assert_str_eq(polled(sources[1]), commit);
+}
+
+Test(git_mirror, shares_nothing_between_different_credentials)
+{
+    const char *commit = commit_text("repo", "one");
+    struct git_source *stranger = open_remote(NULL);
+    git_http_require(server, "git:right");
+    const char *url = git_http_url(server, "repo");
+    struct git_source *owner = open_git(.repo = url, .password_file = sandbox_write("a", "right"));
+    struct git_source *rival = open_git(.repo = url, .password_file = sandbox_write("b", "wrong"));
+    cr_assert_str_eq(newest_content(owner), "one");
+
+    assert_contains(keep(poll_unhurried(rival)), "HTTP 401");
+    assert_contains(content_at(rival, commit, "a"), "HTTP 401");
+    assert_contains(content_at(stranger, commit, "a"), "HTTP 401");
+}
