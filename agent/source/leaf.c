@@ -121,7 +121,7 @@ static struct part *render_if_changed(struct walk *walk, const struct renderer *
     part->facts_stamp = facts_stamp;
     if (passed_over)
         return pass_over(unit, part);
-    unit->facts = walk->facts;
+    unit->facts = renderer->needs_facts ? walk->facts : NULL;
     render_unit(renderer, unit, part->content, &part->error);
     return account(walk, part);
 }

@@ -6,6 +6,7 @@
 #include "agent/source/render/helm.h"
 #include "agent/source/render/kustomize.h"
 #include "agent/source/render/sops.h"
+#include "agent/source/render/store.h"
 #include "manifests/yaml.h"
 
 #define LFS_POINTER "version https://git-lfs.github.com/spec/"
@@ -173,6 +174,8 @@ static bool check_output(const struct snapshot *content, struct secrets *secrets
 bool render_unit(const struct renderer *renderer, struct unit *unit, struct snapshot *into,
                  struct error *err)
 {
+    if (store_load(unit, into))
+        return true;
     CLEANUP(secrets_clear) struct secrets secrets = {0};
     if (!open_inputs(unit, &secrets, err) ||
         !workspace_open(unit->options, unit->cancel, secrets.count > 0, &unit->workspace, err) ||
@@ -181,5 +184,8 @@ bool render_unit(const struct renderer *renderer, struct unit *unit, struct snap
     if (secrets.count ? !build_with_secrets(renderer, unit, &secrets, into, err)
                       : !renderer->build(unit, into, err))
         return false;
-    return check_output(into, &secrets, err);
+    if (!check_output(into, &secrets, err))
+        return false;
+    store_save(unit, into);
+    return true;
 }

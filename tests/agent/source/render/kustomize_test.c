@@ -196,3 +196,25 @@ Test(kustomize, complains_without_the_values_of_secrets)
     assert_lacks(message, "hunter2");
     assert_lacks(message, "swordfish");
 }
+
+Test(kustomize, keeps_output_across_restarts_unless_it_is_secret_or_damaged)
+{
+    write_base_and_overlay();
+    wrap_tool("kustomize", "");
+    struct source_options options = {
+        .dir = repo_path("repo"), .path = "prod", .git.state_dir = sandbox_path("state")};
+    const char *first = latest(open_source_with(&options))->objects[0]->json;
+    cr_assert_str_eq(latest(open_source_with(&options))->objects[0]->json, first);
+    cr_assert_eq(tool_runs("kustomize"), 1);
+
+    run_ok("sed", "-i", "s/ConfigMap/ConfigMop/",
+           result_line(run_ok("find", "state/rendered", "-type", "f")));
+    cr_assert_str_eq(latest(open_source_with(&options))->objects[0]->json, first);
+    options.parse.labels = keep_json(json_pack("{s:s}", "team", "shop"));
+    assert_contains(latest(open_source_with(&options))->objects[0]->json, "team");
+
+    repo_write("repo", "base/a.yaml",
+               "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: hunter2}}");
+    assert_contains(latest(open_source_with(&options))->objects[0]->json, "hunter2");
+    assert_exit(run("grep", "-r", "hunter2", "state"), 1);
+}

@@ -1,0 +1,112 @@
+#include "tests/support/e2e.h"
+#include "tests/support/sources.h"
+
+static void assert_settled(const char *const *args)
+{
+    run_ok("rm", "-rf", "state");
+    size_t mark = audit_mark();
+    assert_exit(run_with(.argv = agent_set_args(args)), 0);
+    cr_assert_str_eq(audit_summary(audit_writes(mark)), "");
+}
+
+static void sync_boutique(const char *path)
+{
+    repo_copy("repo", corpus_path("boutique-kustomize"));
+    repo_commit("repo", "Add the shop");
+    assert_exit(agent_on_set("sync", "--path", path), 0);
+    assert_settled(ARGS("sync", "--path", path));
+    const json_t *frontend = api_get("apps/v1/deployments/frontend");
+    assert_contains(json_text(frontend, "metadata", "annotations", ANNOTATION_ORIGIN),
+                    fmt("%s/kustomization.yaml", path));
+}
+
+E2E(rendering, a_real_base_syncs_and_settles)
+{
+    sync_boutique("base");
+    cr_assert_not_null(api_get("apps/v1/deployments/redis-cart"));
+}
+
+E2E(rendering, a_real_overlay_syncs_and_settles)
+{
+    sync_boutique("tests/memorystore-with-all-components");
+    cr_assert_null(api_get("apps/v1/deployments/redis-cart"));
+    cr_assert_not_null(api_get("networking.k8s.io/v1/networkpolicies/deny-all"));
+}
+
+static const char chart_secret[] = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\n"
+                                   "stringData:\n"
+                                   "  user: '{{ .Values.user }}'\n"
+                                   "  password: '{{ randAlphaNum 24 }}'\n";
+static const char chart_workload[] =
+    "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n"
+    "spec:\n  replicas: 0\n  selector: {matchLabels: {app: web}}\n  template:\n    metadata:\n"
+    "      labels: {app: web}\n"
+    "      annotations:\n"
+    "        checksum/db: '{{ include \"shop/templates/secret.yaml\" . | sha256sum }}'\n"
+    "    spec:\n      containers:\n      - name: web\n        image: web:1\n        env:\n"
+    "{{- range .Values.flags }}\n        - {name: {{ . }}, value: 'on'}\n{{- end }}\n"
+    "        - {name: SEED, value: '{{ randAlphaNum 24 }}'}\n"
+    "        - {name: CLUSTER, value: '{{ .Capabilities.KubeVersion }}'}\n";
+
+static const char *env_value(const char *name)
+{
+    const json_t *pod = json_at(api_get("apps/v1/deployments/web"), "spec", "template", "spec");
+    JSON_EACH_ITEM(json_at(json_array_get(json_at(pod, "containers"), 0), "env"), variable)
+        if (str_eq(json_text(variable, "name"), name))
+            return json_text(variable, "value");
+    return "";
+}
+
+static const char *secret_value(const char *key)
+{
+    const char *encoded = json_text(api_get("v1/secrets/db"), "data", key);
+    struct buf value = BUF_INIT;
+    cr_assert(encoded && base64_decode(&value, encoded, strlen(encoded)));
+    return keep(buf_take(&value));
+}
+
+E2E(rendering, a_charts_made_up_values_survive_a_values_change_and_a_lost_cache)
+{
+    repo_write("repo", "Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}\n");
+    repo_write("repo", "templates/secret.yaml", chart_secret);
+    repo_write("repo", "templates/web.yaml", chart_workload);
+    repo_write("repo", "prod.yaml", "{user: first}");
+    repo_commit("repo", "Add a chart");
+    const char *const *sync = ARGS("sync", "--values", "prod.yaml");
+    struct result first = assert_exit(run_with(.argv = agent_set_args(sync)), 0);
+    const char *password = secret_value("password");
+    const char *seed = env_value("SEED");
+    cr_assert_eq(strlen(seed), 24);
+    cr_assert_str_eq(env_value("CLUSTER"), json_text(api_get("/version"), "gitVersion"));
+    assert_lacks(fmt("%s%s", first.out, first.err), password);
+    assert_settled(sync);
+    assert_exit(agent_on_set("diff", "--values", "prod.yaml"), 0);
+
+    repo_write("repo", "prod.yaml", "{user: second, flags: [DEBUG]}");
+    repo_commit("repo", "Change the values");
+    assert_exit(run_with(.argv = agent_set_args(sync)), 0);
+    cr_assert_str_eq(secret_value("user"), "second");
+    cr_assert_str_eq(secret_value("password"), password);
+    cr_assert_str_eq(env_value("DEBUG"), "on");
+    cr_assert_str_eq(env_value("SEED"), seed);
+    assert_settled(sync);
+}
+
+E2E(rendering, a_sops_secret_arrives_decrypted_or_not_at_all)
+{
+    repo_write("repo", "other.yaml", config_map("other"));
+    sops_write("repo/db.yaml", "key", "^stringData$",
+               "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {pin: hunter2}\n");
+    repo_commit("repo", "Add a Secret");
+    size_t mark = audit_mark();
+    assert_contains(assert_exit(agent_on_set("sync"), 1).err, "db.yaml is encrypted with SOPS");
+    cr_assert_str_eq(audit_summary(audit_writes(mark)), "");
+
+    const char *const *sync = ARGS("sync", "--sops-age-key-file", age_key("key"));
+    assert_exit(run_with(.argv = agent_set_args(sync)), 0);
+    cr_assert_str_eq(secret_value("pin"), "hunter2");
+    assert_settled(sync);
+
+    assert_lacks(assert_exit(agent("render", "repo", sync[1], sync[2]), 0).out, "hunter2");
+    assert_contains(agent("render", "repo", sync[1], sync[2], "--show-secrets").out, "hunter2");
+}
