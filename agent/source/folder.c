@@ -3,13 +3,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <git2.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/source/git/library.h"
 #include "agent/source/path.h"
 #include "manifests/support/str.h"
 #include "sync/system/file.h"
@@ -140,12 +140,11 @@ static void find_submodules(const char *root, struct strings *paths)
     AUTO_FREE char *file = path_join(root, ".gitmodules");
     if (access(file, R_OK) != 0)
         return;
-    git_libgit2_init();
+    libgit_start();
     git_config *config = NULL;
     if (git_config_open_ondisk(&config, file) == 0)
         git_config_foreach(config, add_submodule, paths);
     git_config_free(config);
-    git_libgit2_shutdown();
 }
 
 bool folder_tree_open(const char *root, bool submodules, struct tree **out_tree, struct error *err)
@@ -178,23 +177,9 @@ char *folder_find_clone(const char *folder)
 
 char *folder_origin(const char *clone)
 {
-    git_libgit2_init();
-    git_repository *repository = NULL;
-    git_config *config = NULL;
-    /* A CI job often works in a clone of another user, which libgit2 will not open as a whole. */
-    AUTO_FREE char *file = path_join(clone, ".git/config");
-    if (git_repository_open(&repository, clone) == 0)
-        git_repository_config(&config, repository);
-    else
-        git_config_open_ondisk(&config, file);
-
-    git_buf found = {0};
-    char *url = NULL;
-    if (config && git_config_get_string_buf(&found, config, "remote.origin.url") == 0)
-        url = xstrdup(found.ptr);
-    git_buf_dispose(&found);
-    git_config_free(config);
-    git_repository_free(repository);
-    git_libgit2_shutdown();
-    return url;
+    libgit_start();
+    LIBGIT_AUTO(repository) *repository = NULL;
+    if (libgit_open(clone, &repository) != 0)
+        return NULL;
+    return libgit_setting(repository, "remote.origin.url");
 }
