@@ -96,7 +96,7 @@ static void deliver(void *context, json_t *event)
 static void rest(void *context)
 {
     struct events *events = context;
-    kube_release(&events->kube);
+    kube_close(TAKE(events->kube));
     str_replace(&events->record_uid, NULL);
     malloc_trim(0);
 }

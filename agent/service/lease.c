@@ -186,7 +186,7 @@ static void *run(void *context)
     for (;;) {
         CLEANUP(error_clear) struct error err = {0};
         if (!compete(lease, &err))
-            kube_release(&lease->kube); /* the kubeconfig may have been replaced */
+            kube_close(TAKE(lease->kube)); /* the kubeconfig may have been replaced */
         if (cancel_raised(cancel))
             return NULL;
         announce(lease, err.message);

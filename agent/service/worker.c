@@ -16,6 +16,7 @@ enum {
     RETRY_CLUSTER_MS = 15000,
     FIRST_POLL_PATIENCE_MS = 10000,
     FOLLOW_LEADER_MS = 3000,
+    LEAST_REST_MS = 100,
     TIDY_AFTER_MS = 300,
     LONGEST_WAIT_MS = 60000,
 };
@@ -27,10 +28,21 @@ static void inputs_clear(struct inputs *inputs)
     *inputs = (struct inputs){0};
 }
 
+static const char *closed_window(struct worker *worker)
+{
+    time_t now = time(NULL);
+    if (now / 60 != worker->window_minute) {
+        worker->window_minute = now / 60;
+        free(worker->closed_window);
+        worker->closed_window = windows_hold(worker->settings.windows, now);
+    }
+    return worker->closed_window;
+}
+
 static struct inputs gather_inputs(struct worker *worker)
 {
     struct runner *runner = worker->runner;
-    struct inputs inputs = {.hold = windows_hold(worker->settings.windows, time(NULL))};
+    struct inputs inputs = {.hold = xstrdup(closed_window(worker))};
 
     LOCK(&runner->monitor);
     runner->woken = false;
@@ -167,18 +179,6 @@ static int64_t idle_deadline(const struct worker *worker)
     return deadline_ms;
 }
 
-/* An engine that asks for pass after pass, as it may without a cluster, is slowed down. */
-static void grant_pass(struct worker *worker)
-{
-    bool at_once = clock_ms() - worker->pass_ended_ms < 1000;
-    worker->restless = at_once ? worker->restless + 1 : 0;
-    bool in_vain = worker->restless > 2 && json_at(worker->report, "error");
-    if (in_vain)
-        sleep_until(worker->runner, idle_deadline(worker));
-    else
-        worker->next_pass_ms = worker->pass_ended_ms + (worker->restless > 2 ? 500 : 0);
-}
-
 static void idle(struct worker *worker)
 {
     tidy(worker);
@@ -192,8 +192,7 @@ static void idle(struct worker *worker)
     worker->runner->worker_due_ms = deadline_ms;
     enum idle_result result = engine_idle(worker->cluster->engine, deadline_ms, &report);
     if (result == IDLE_NEEDS_PASS) {
-        grant_pass(worker);
-        sleep_until(worker->runner, idle_deadline(worker));
+        worker->next_pass_ms = MIN(worker->next_pass_ms, worker->pass_ended_ms + LEAST_REST_MS);
     } else if (result == IDLE_REPORTED) {
         worker_publish(worker, report, false);
         if (worker->failures == 0 && json_int(report, "counts", "failed") > 0)
@@ -328,4 +327,5 @@ void worker_run(struct runner *runner)
     journal_clear(&worker.journal);
     inputs_clear(&worker.inputs);
     json_decref(worker.report);
+    free(worker.closed_window);
 }

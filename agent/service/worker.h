@@ -25,14 +25,13 @@ struct worker {
 
     struct set_engine *cluster; /* NULL until the kubeconfig can be read, and on standby */
     struct sha1 kubeconfig_stamp;
-    struct inputs inputs;     /* of the latest pass */
-    struct snapshot *earlier; /* the commit that the latest pass asked for, or NULL */
-    bool earlier_used;
+    struct inputs inputs; /* of the latest pass */
+    char *closed_window;  /* as windows_hold said in `window_minute` */
+    time_t window_minute;
     json_t *report; /* the latest that was not interrupted */
     bool adopt;
 
     unsigned failures;
-    unsigned restless; /* how often in a row the engine wanted a pass right after one */
     bool standing_by;
     /* On clock_ms. `tidy_ms` is INT64_MAX when there is nothing to give back. */
     int64_t next_pass_ms, full_pass_ms, pass_ended_ms, tidy_ms, patience_ms;

@@ -50,36 +50,20 @@ static bool is_interrupted(void *context)
 }
 
 /* Through a source of its own, since the poller's may be waiting for a stalled server. */
-static bool load_earlier(struct worker *worker, const char *commit, struct error *err)
+static bool load_commit(void *context, const char *commit, struct snapshot **out_snapshot,
+                        struct error *err)
 {
+    struct worker *worker = context;
     struct runner *runner = worker->runner;
     CLEANUP(set_source_release) struct set_source *source = NULL;
     if (!runner->source)
         return error_set(err, ERROR_INPUT, "a tenant's objects have no commits");
 
-    snapshot_release(&worker->earlier);
     runner->worker_due_ms = clock_ms() + SOURCE_PATIENCE_MS;
     bool loaded = set_source_open(runner->info.settings, &runner->source_options, &source, err) &&
-                  source_at(source->source, commit, &worker->earlier, err);
+                  source_at(source->source, commit, out_snapshot, err);
     show_life(worker);
     return loaded;
-}
-
-static bool load_commit(void *context, const char *commit, struct snapshot **out_snapshot,
-                        struct error *err)
-{
-    struct worker *worker = context;
-    struct snapshot *newest = worker->inputs.offer.snapshot;
-    if (newest && str_eq(newest->commit, commit)) {
-        *out_snapshot = snapshot_ref(newest);
-        return true;
-    }
-    bool known = worker->earlier && str_eq(worker->earlier->commit, commit);
-    if (!known && !load_earlier(worker, commit, err))
-        return false;
-    worker->earlier_used = true;
-    *out_snapshot = snapshot_ref(worker->earlier);
-    return true;
 }
 
 static struct sha1 kubeconfig_stamp(const char *kubeconfig)
@@ -131,7 +115,6 @@ void worker_disconnect(struct worker *worker)
 {
     show_client(worker->runner, NULL);
     set_engine_release(&worker->cluster);
-    snapshot_release(&worker->earlier);
 }
 
 void worker_check_kubeconfig(struct worker *worker)
@@ -161,10 +144,7 @@ json_t *worker_pass(struct worker *worker, bool full)
         .full = full,
         .adopt = worker->adopt,
     };
-    worker->earlier_used = false;
     json_t *report = engine_sync(worker->cluster->engine, &request);
-    if (!worker->earlier_used)
-        snapshot_release(&worker->earlier);
 
     bool got_to_apply = !json_at(report, "error") && !report_is(report, RESULT_INTERRUPTED) &&
                         !report_is(report, RESULT_WAITING) && !report_is(report, RESULT_PAUSED);
