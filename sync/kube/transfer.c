@@ -10,6 +10,8 @@
 
 enum {
     MOST_WARNINGS = 32,
+    STREAM_BUFFER = 2048,
+    SMALLEST_UPLOAD_BUFFER = 16 << 10,
     /* Below the 90 s after which an API server closes an idle connection. */
     IDLE_CONNECTION_SECONDS = 60,
 };
@@ -147,6 +149,15 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
+/* Hundreds of quiet streams may be open, so each keeps as little memory as it can. */
+static void keep_small(CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)STREAM_BUFFER);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)SMALLEST_UPLOAD_BUFFER);
+    curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, NULL);
+    curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+}
+
 struct transfer *transfer_new(struct pool *pool, size_t limit)
 {
     CURL *easy = curl_easy_init();
@@ -190,6 +201,8 @@ void transfer_start(struct transfer *transfer)
     struct pool *pool = transfer->pool;
     if (!pool->multi)
         pool_open(pool);
+    if (transfer->is_stream)
+        keep_small(transfer->easy);
     transfer->started_at = clock_ms();
     curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, transfer->headers);
     if (curl_multi_add_handle(pool->multi, transfer->easy) != CURLM_OK)

@@ -13,7 +13,7 @@ enum {
     /* One that ends sooner, without an event, counts as a failure. */
     SHORTEST_CONNECTION_MS = 900,
     MOST_FAILURES = 6,
-    RECEIVE_BUFFER = 2048,
+    LATE_MS = 1000,
 };
 
 struct watch {
@@ -183,9 +183,6 @@ static void open_connection(struct watch *watch)
     watch->established = watch->fruitful = false;
     watch->transfer->is_stream = true;
     watch->transfer->news = (struct alarm){.ring = news_arrived, .context = watch};
-    /* Hundreds of quiet watches may be open, so each keeps as little as it can. */
-    curl_easy_setopt(watch->transfer->easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
-    curl_easy_setopt(watch->transfer->easy, CURLOPT_ACCEPT_ENCODING, NULL);
     alarm_set(&kube->loop, &watch->alarm, clock_ms() + timeout_ms);
     transfer_start(watch->transfer);
 }
@@ -195,6 +192,9 @@ static void alarm_rang(void *context)
     struct watch *watch = context;
     if (watch->transfer) {
         struct verdict verdict = verdict_of_silence(kube_server(watch->kube));
+        /* While nobody called kube_step, the server had no chance to answer. */
+        if (clock_ms() - watch->alarm.at > LATE_MS)
+            verdict.attempt = ATTEMPT_LOST;
         connection_ended(watch, &verdict);
     } else {
         open_connection(watch);
@@ -209,7 +209,7 @@ struct watch *kube_watch(struct kube *kube, const struct kube_request *request,
                             .handler = *handler,
                             .path = xstrdup(request->path),
                             .accept = xstrdup(request->accept),
-                            .resource_version = xstrdup(str_or(resource_version, "0")),
+                            .resource_version = xstrdup(str_or(resource_version, "")),
                             .as_self = request->as_self,
                             .alarm = {.ring = alarm_rang, .context = watch}};
     alarm_set(&kube->loop, &watch->alarm, 0);
