@@ -1,6 +1,8 @@
 #include "tests/support/service.h"
 
 #include <arpa/inet.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -166,6 +168,11 @@ struct receiver receiver_open(void)
     return (struct receiver){fd, ntohs(address.sin_port)};
 }
 
+void receiver_await(struct receiver receiver)
+{
+    WAIT_UNTIL(poll(&(struct pollfd){.fd = receiver.fd, .events = POLLIN}, 1, 0) == 1);
+}
+
 json_t *receiver_take(struct receiver receiver, int status)
 {
     int fd = accept4(receiver.fd, NULL, NULL, SOCK_CLOEXEC);
@@ -183,6 +190,18 @@ json_t *receiver_take(struct receiver receiver, int status)
     return keep_json(body);
 }
 
+/* The socket's queue is short, and a sender waits while it is full. */
+static void *forward_messages(void *context)
+{
+    const int *from_and_to = context;
+    char message[4096];
+    for (ssize_t len; (len = recv(from_and_to[0], message, sizeof(message) - 1, 0)) >= 0;) {
+        message[len] = '\n';
+        send(from_and_to[1], message, (size_t)len + 1, MSG_NOSIGNAL);
+    }
+    return NULL;
+}
+
 int systemd_socket_open(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -191,13 +210,22 @@ int systemd_socket_open(const char *path)
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     cr_assert_geq(fd, 0);
     cr_assert_eq(bind(fd, (struct sockaddr *)&address, sizeof(address)), 0);
-    return fd;
+
+    static int from_and_to[2];
+    int pair[2];
+    pthread_t thread;
+    cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair), 0);
+    from_and_to[0] = fd;
+    from_and_to[1] = pair[1];
+    cr_assert_eq(pthread_create(&thread, NULL, forward_messages, from_and_to), 0);
+    pthread_detach(thread);
+    return pair[0];
 }
 
 const char *systemd_heard(int fd)
 {
     struct buf heard = BUF_INIT;
     while (receive(fd, MSG_DONTWAIT, &heard))
-        buf_add_char(&heard, '\n');
+        continue;
     return keep(buf_take(&heard));
 }

@@ -41,9 +41,11 @@ struct receiver {
 };
 
 struct receiver receiver_open(void);
+/* Waits until somebody has connected. */
+void receiver_await(struct receiver receiver);
 /* Waits for a request, answers it with `status` and returns its JSON body. */
 json_t *receiver_take(struct receiver receiver, int status);
 
-/* A socket for NOTIFY_SOCKET, and all that it was told since the last call. */
+/* The one socket for NOTIFY_SOCKET, and all that it was told since the last call. */
 int systemd_socket_open(const char *path);
 const char *systemd_heard(int fd);

@@ -1,0 +1,149 @@
+/* One service with many sets. */
+#include "tests/support/service.h"
+
+static const char *both(const char *first, const char *second)
+{
+    return fmt("%s%s", first, second);
+}
+
+E2E(service_sets, go_on_beside_a_stalled_and_a_broken_one)
+{
+    struct receiver git = receiver_open(), api = receiver_open();
+    cluster_write_kubeconfig("frozen", fmt("https://127.0.0.1:%d", api.port), "token");
+    repo_commit_value("good", "a", "1");
+    repo_commit_value("cut-off", "b", "1");
+    service_start_sets(
+        fmt("- {name: stalled, git-timeout: 1h, repo: 'http://127.0.0.1:%d/a.git'}\n%s%s%s",
+            git.port, set_item("cut-off", ", kubeconfig: frozen, request-timeout: 1h"),
+            set_item("missing", ""), set_item("good", "")));
+    receiver_await(git);
+    receiver_await(api);
+
+    repo_commit_value("good", "a", "2");
+    cr_assert_str_eq(json_text(service_trigger(set_name("good")), "result"), "in-sync");
+    cr_assert_str_eq(live_value("a"), "2");
+    cr_assert_str_eq(json_text(service_trigger(set_name("missing")), "result"), "failed");
+}
+
+E2E(service_sets, are_added_changed_and_dropped_by_sighup_without_disturbing_the_rest)
+{
+    static const char *const repos[] = {"same", "changed", "dropped", "added"};
+    for (size_t i = 0; i < ARRAY_LEN(repos); i++)
+        repo_commit_value(repos[i], repos[i], "1");
+    const char *same = set_item("same", "");
+    struct job *service =
+        service_start_sets(fmt("%s%s%s", same, set_item("changed", ""), set_item("dropped", "")));
+    WAIT_UNTIL(job_log_count(service, "1 created") == 3);
+    size_t mark = audit_mark();
+
+    write_sets(
+        fmt("%s%s%s", same, set_item("changed", ", label: [team=blue]"), set_item("added", "")));
+    job_signal(service, SIGHUP);
+    job_await_log(service, "1 sets added, 1 changed, 1 dropped");
+    WAIT_UNTIL(live_value("added"));
+    WAIT_UNTIL(json_at(api_get("v1/configmaps/changed"), "metadata", "labels", "team"));
+    service_trigger(set_name("same"));
+    const json_t *requests = audit_requests(mark);
+    JSON_EACH_ITEM(requests, request)
+        if (str_eq(json_text(request, "verb"), "watch"))
+            assert_lacks(json_text(request, "requestURI"), set_name("same"));
+
+    edit_live_value("dropped", "by hand");
+    edit_live_value("same", "by hand");
+    WAIT_UNTIL(str_eq(live_value("same"), "1"));
+    cr_assert_str_eq(live_value("dropped"), "by hand");
+    cr_assert_null(service_report(set_name("dropped")));
+}
+
+E2E(service_sets, stay_as_they_are_when_the_new_settings_are_bad)
+{
+    repo_commit_value("repo", "a", "0");
+    struct job *service = service_start_sets(set_item("repo", ""));
+    job_await_log(service, "1 created");
+
+    const char *const cases[][2] = {
+        {set_item("repo", ", intervall: 1s"), "intervall"},
+        {set_item("repo", ", webhook-secret-file: absent"), "absent"},
+        {set_item("repo", ", windows: [{days: someday}]"), "someday"},
+        {both(set_item("repo", ""), "listen: 127.0.0.1:0\n"), "listen needs a restart"},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        write_sets(cases[i][0]);
+        repo_commit_value("repo", "a", fmt("%zu", i + 1));
+        job_signal(service, SIGHUP);
+        WAIT_UNTIL(str_eq(live_value("a"), fmt("%zu", i + 1)));
+        assert_contains(job_log(service), cases[i][1]);
+        cr_assert_eq(job_log_count(service, "the old settings stay in force"), i + 1);
+    }
+}
+
+static void commit_pod(const char *repo, const char *file, int number)
+{
+    repo_write(repo, file,
+               fmt("{apiVersion: v1, kind: Pod, metadata: {name: base-%d},"
+                   " spec: {containers: [{name: c, image: none}]}}",
+                   number));
+    repo_commit(repo, "Change the Pod");
+}
+
+static void make_ready(const char *pod)
+{
+    api_patch(fmt("v1/pods/%s/status", pod), "{\"status\": {\"phase\": \"Running\", \"conditions\":"
+                                             " [{\"type\": \"Ready\", \"status\": \"True\"}]}}");
+}
+
+E2E(service_sets, wait_until_those_they_depend_on_are_healthy)
+{
+    commit_pod("base", "pod.yaml", 1);
+    repo_commit_value("app", "a", "1");
+    service_start_sets(
+        both(set_item("app", fmt(", depends-on: [%s]", set_name("base"))), set_item("base", "")));
+    service_trigger(set_name("base"));
+    assert_contains(json_text(service_trigger(set_name("app")), "waiting", "reason"),
+                    set_name("base"));
+    cr_assert_null(live_value("a"));
+
+    make_ready("base-1");
+    WAIT_UNTIL(live_value("a"));
+}
+
+E2E(service_sets, in_one_repository_take_a_commit_in_the_order_of_their_dependencies)
+{
+    repo_write_value("repo", "a", "1");
+    repo_git("repo", "add", ".");
+    sandbox_make_folder("repo/app");
+    repo_git("repo", "mv", "a.yaml", "app");
+    commit_pod("repo", "base/pod.yaml", 1);
+    const char *item = "- {name: %s, repo: repo, path: %s, namespace: %s, interval: 1h%s}\n";
+    service_start_sets(both(fmt(item, set_name("base"), "base", cluster.name, ""),
+                            fmt(item, set_name("app"), "app", cluster.name,
+                                fmt(", depends-on: [%s]", set_name("base")))));
+    WAIT_UNTIL(api_get("v1/pods/base-1"));
+    make_ready("base-1");
+    WAIT_UNTIL(live_value("a"));
+
+    repo_write("repo", "app/b.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}");
+    commit_pod("repo", "base/second.yaml", 2);
+    cr_assert_str_eq(json_text(service_trigger(set_name("app")), "result"), "waiting");
+    WAIT_UNTIL(api_get("v1/pods/base-2"));
+    cr_assert_null(api_get("v1/configmaps/b"));
+    make_ready("base-2");
+    WAIT_UNTIL(api_get("v1/configmaps/b"));
+}
+
+E2E(service_sets, adopt_only_in_the_first_pass_after_a_start_or_a_reload)
+{
+    repo_write_value("old", "a", "old");
+    repo_commit_value("old", "b", "old");
+    assert_exit(agent("sync", "--config", write_sets(set_item("old", ""))), 0);
+
+    repo_commit_value("new", "a", "new");
+    struct job *service = service_start_sets(set_item("new", ", adopt: true"));
+    WAIT_UNTIL(str_eq(live_value("a"), "new"));
+    repo_commit_value("new", "b", "new");
+    cr_assert_str_eq(json_text(service_trigger(set_name("new")), "result"), "failed");
+    cr_assert_str_eq(live_value("b"), "old");
+
+    job_signal(service, SIGHUP);
+    WAIT_UNTIL(str_eq(live_value("b"), "new"));
+}
