@@ -103,7 +103,9 @@ static bool report(struct fetch *fetch, struct error *err)
     const git_error *last = git_error_last();
     int area = last ? last->klass : GIT_ERROR_NET;
     if (!fetch->listed)
-        return error_set(err, ERROR_PROTOCOL, "cannot read the list of refs: %s", libgit_message());
+        return error_set(err, ERROR_PROTOCOL,
+                         "cannot read the list of refs (a shallow or SHA-256 repository?): %s",
+                         libgit_message());
     bool theirs = area == GIT_ERROR_NET || area == GIT_ERROR_INVALID;
     return error_set(err, theirs ? ERROR_PROTOCOL : ERROR_SYSTEM, "%s", libgit_message());
 }

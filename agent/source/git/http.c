@@ -25,6 +25,7 @@ struct http {
     struct git_url place; /* the repository, after redirects */
     char *password;
     bool elsewhere; /* a redirect left the host that the credentials are for */
+    bool loads_ca_bundle;
 
     bool finished;
     CURLcode result;
@@ -59,6 +60,19 @@ static void set_credentials(struct http *http)
     curl_easy_setopt(http->easy, CURLOPT_KEYPASSWD, ""); /* never a prompt */
 }
 
+/* The system's CAs come as a folder, read on demand, and as a bundle that costs several times the
+ * rest of a poll to load. The bundle is left for when the folder does not know the server. */
+static bool has_ca_folder(CURL *easy)
+{
+    const char *folder = NULL;
+#if LIBCURL_VERSION_NUM >= 0x075400
+    curl_easy_getinfo(easy, CURLINFO_CAPATH, &folder);
+#else
+    (void)easy;
+#endif
+    return folder != NULL;
+}
+
 static void prepare(struct http *http, const char *suffix)
 {
     const struct git_options *options = http->call->options;
@@ -89,6 +103,8 @@ static void prepare(struct http *http, const char *suffix)
         curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, options->ca_file);
         if (!options->also_system_cas)
             curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    } else if (!http->loads_ca_bundle) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
     }
     if (!http->elsewhere)
         set_credentials(http);
@@ -203,12 +219,24 @@ static bool follow_redirect(struct http *http, const char *location, struct erro
     return safe || error_set(err, ERROR_DENIED, "the server redirects to a URL that is not HTTPS");
 }
 
+static bool start_listing(struct http *http, long *out_status, struct error *err)
+{
+    CLEANUP(error_clear) struct error failure = {0};
+    prepare(http, LISTING_SUFFIX);
+    if (start(http, out_status, &failure))
+        return true;
+    if (http->loads_ca_bundle || http->result != CURLE_PEER_FAILED_VERIFICATION)
+        return error_move(err, &failure);
+    http->loads_ca_bundle = true;
+    prepare(http, LISTING_SUFFIX);
+    return start(http, out_status, err);
+}
+
 static bool request_listing(struct http *http, struct error *err)
 {
     for (int redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
         long status = 0;
-        prepare(http, LISTING_SUFFIX);
-        if (!start(http, &status, err))
+        if (!start_listing(http, &status, err))
             return false;
         if (status / 100 != 3)
             return check_reply(http, status, err);
@@ -311,6 +339,7 @@ bool git_channel_open_http(const struct git_call *call, struct git_channel **out
     http->call = call;
     http->multi = curl_multi_init();
     http->easy = curl_easy_init();
+    http->loads_ca_bundle = call->options->ca_file || !has_ca_folder(http->easy);
     for (size_t i = 0; i < ARRAY_LEN(post_headers); i++)
         http->post_headers = curl_slist_append(http->post_headers, post_headers[i]);
 

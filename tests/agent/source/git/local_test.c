@@ -85,6 +85,7 @@ Test(git_local, says_what_is_wrong_with_a_path_or_a_ref)
     assert_contains(polled(open_git(.repo = sandbox_make_folder("repo/below"))),
                     "not a Git repository");
 
+    assert_contains(polled(open_git(.repo = sandbox_write("file", ""))), "not a Git repository");
     run_ok("git", "init", "-q", "--object-format=sha256", "new");
     assert_contains(polled(open_git(.repo = sandbox_path("new"))), "support");
 
