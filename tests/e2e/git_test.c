@@ -43,9 +43,9 @@ E2E(git, repairs_drift_while_the_server_is_down_also_after_a_restart)
     kubectl("delete", "configmap/a");
     service = start_service(url, "--git-ca-file", git_http_ca());
     WAIT_UNTIL(api_get("v1/configmaps/a"));
+    job_await_log(service, "HTTP 503");
     size_t polls = git_http_count(server, "GET ");
-    job_signal(service, SIGUSR1);
-    WAIT_UNTIL(git_http_count(server, "GET ") > polls + 1);
+    WAIT_UNTIL(git_http_count(server, "GET ") > polls);
     cr_assert_eq(job_log_count(service, "HTTP 503"), 1, "%s", job_log(service));
 
     commit_config_map("b");

@@ -36,7 +36,7 @@ static bool open_in_place(const struct git_call *call, struct store *store, stru
     AUTO_FREE char *hash = libgit_setting(store->repo, "extensions.objectformat");
     AUTO_FREE char *refs = libgit_setting(store->repo, "extensions.refstorage");
     if (str_eq(hash, "sha256") || str_eq(refs, "reftable"))
-        return error_set(err, ERROR_INPUT, "SHA-256 and reftable repositories are not supported");
+        return error_set(err, ERROR_INPUT, "the sha256 and reftable formats are not supported");
     return true;
 }
 

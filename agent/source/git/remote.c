@@ -146,9 +146,12 @@ static bool remote_find(struct origin *origin, const struct git_call *call, cons
     if (why.kind == ERROR_INPUT)
         return error_move(err, &why);
 
-    if (!damaged && (why.kind == ERROR_SYSTEM || keep_knows(store, hex)))
-        damaged = store;
-    AUTO_FREE char *replace = damaged ? xstrdup(damaged->generation) : NULL;
+    bool lost = why.kind == ERROR_SYSTEM || keep_knows(store, hex);
+    AUTO_FREE char *replace = NULL;
+    if (damaged)
+        replace = xstrdup(damaged->generation);
+    else if (lost)
+        replace = xstrdup(store->generation);
     CLEANUP(file_close) int turn = -1;
     if (!share_take_turn(remote->share, call, &turn, err))
         return false;

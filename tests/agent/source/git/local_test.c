@@ -87,7 +87,7 @@ Test(git_local, says_what_is_wrong_with_a_path_or_a_ref)
 
     assert_contains(polled(open_git(.repo = sandbox_write("file", ""))), "not a Git repository");
     run_ok("git", "init", "-q", "--object-format=sha256", "new");
-    assert_contains(polled(open_git(.repo = sandbox_path("new"))), "support");
+    assert_contains(polled(open_git(.repo = sandbox_path("new"))), "sha256");
 
     const char *refs[] = {"--upload-pack=x", "a..b", "a:b", "main\n", "HEAD~1", ">=one"};
     for (size_t i = 0; i < ARRAY_LEN(refs); i++) {
