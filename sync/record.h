@@ -32,7 +32,7 @@ struct record {
     /* Operators write `controls`. Each control is {by, why, since, until}, `until` being optional:
      *   pause      a control for the whole set
      *   objects    from an id_key to a control that pauses that object
-     *   pin        a control with `commit`
+     *   pin        a control with `commit`, and after `rollback` the commits that it `left`
      *   approval   a control with `uids`, the held objects that may be deleted */
     json_t *controls;
 };

@@ -9,7 +9,8 @@
 #include "sync/system/clock.h"
 
 enum {
-    REDRAW_MS = 80
+    REDRAW_MS = 80,
+    RELOG_MS = 1000,
 };
 
 struct pass {
@@ -18,25 +19,26 @@ struct pass {
     json_t *reports;
 };
 
-/* Away from a terminal only waiting is worth a line, and only when its reason changes. */
+/* Away from a terminal only waiting is worth a line, and only when its reason has changed. */
 static void show_progress(void *context, const char *doing, size_t done, size_t total)
 {
-    static struct sha1 last_doing; /* one-shot commands have one thread */
-    static int64_t last_drawn_ms;
+    static struct sha1 last_shown; /* one-shot commands have one thread */
+    static int64_t last_shown_ms;
     (void)context;
     struct sha1 print = digest_sha1(doing, strlen(doing));
-    bool is_news = !str_eq(print.hex, last_doing.hex);
-    last_doing = print;
-    if (!log_is_interactive()) {
-        if (is_news && str_starts(doing, "waiting"))
-            log_info(NULL, "%s", doing);
+    bool is_news = !str_eq(print.hex, last_shown.hex);
+    int64_t since_ms = clock_ms() - last_shown_ms;
+
+    if (log_is_interactive() && (is_news || since_ms >= REDRAW_MS)) {
+        AUTO_FREE char *counted = xasprintf("[%zu/%zu] %s", done, total, doing);
+        log_progress(total ? counted : doing);
+    } else if (is_news && since_ms >= RELOG_MS && str_starts(doing, "waiting")) {
+        log_info(NULL, "%s", doing);
+    } else {
         return;
     }
-    if (!is_news && clock_ms() - last_drawn_ms < REDRAW_MS)
-        return;
-    last_drawn_ms = clock_ms();
-    AUTO_FREE char *line = total ? xasprintf("[%zu/%zu] %s", done, total, doing) : xstrdup(doing);
-    log_progress(line);
+    last_shown = print;
+    last_shown_ms = clock_ms();
 }
 
 struct set_engine_options pass_engine_options(const struct call *call, const char *actor)
@@ -134,6 +136,9 @@ static bool pass_set(const struct pass *pass, const struct set_settings *set,
         !source_latest(source->source, true, &snapshot, err) ||
         (set->tenant && !pass_tenant(pass, set, err)))
         return false;
+
+    for (size_t i = 0; i < snapshot->warnings.count; i++)
+        log_warning(source->name, "%s", snapshot->warnings.items[i]);
 
     AUTO_FREE char *closed_window = windows_hold(set->windows, time(NULL));
     const struct pass_request request = {

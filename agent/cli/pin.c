@@ -126,22 +126,32 @@ const struct command unpin_command = {
     .run = run_unpin,
 };
 
-/* The healthy commit before `current`, or the newest one where `current` never was healthy. */
-static const char *healthy_before(const json_t *healthy, const char *current)
+static const char *first_not_among(const json_t *commits, const json_t *left)
 {
-    for (size_t i = 0; current && i < json_array_size(healthy); i++)
-        if (str_starts(json_string_value(json_array_get(healthy, i)), current))
-            return json_string_value(json_array_get(healthy, i + 1));
-    return json_string_value(json_array_get(healthy, 0));
+    JSON_EACH_ITEM(commits, commit) {
+        bool was_left = false;
+        JSON_EACH_ITEM(left, other)
+            was_left |=
+                str_starts(json_string_value(commit), str_or(json_string_value(other), "?"));
+        if (!was_left)
+            return json_string_value(commit);
+    }
+    return NULL;
 }
 
+/* A commit can be healthy and still be the cause of an incident, so the pin remembers those that
+ * were left, and a second rollback does not return to the first one's. */
 static bool edit_rollback(struct control_change *change, struct error *err)
 {
     const json_t *state = change->record->state;
     const char *current =
         str_or(json_text(change->controls, "pin", "commit"),
                str_or(json_text(state, "last", "commit"), json_text(state, "applied")));
-    const char *previous = healthy_before(json_at(state, "healthy"), current);
+    json_t *left = json_pack("[s*]", current);
+    json_array_extend(left, json_at(change->controls, "pin", "left"));
+    json_object_set_new(change->control, "left", left);
+
+    const char *previous = first_not_among(json_at(state, "healthy"), left);
     if (!previous)
         return error_set(err, ERROR_INPUT,
                          "no earlier commit is known to have been healthy; choose one with "

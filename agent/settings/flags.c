@@ -91,7 +91,7 @@ const struct flag shared_flags[] = {
     {"leader-elect", FLAG_SWITCH, NULL, "write only while holding the set's Lease", SERVICE,
      FIELD(leader_elect)},
 
-    {"git-timeout", FLAG_DURATION, "TIME", "for one listing or fetch", GIT,
+    {"git-timeout", FLAG_DURATION, "TIME", "for one listing or fetch (default: 1m)", GIT,
      FIELD(source.git.timeout_ms)},
     {"git-username", FLAG_TEXT, "USER", "the user for HTTPS", GIT, FIELD(source.git.username)},
     {"git-password-file", FLAG_CREDENTIAL, "FILE", "holds the password or token for HTTPS", GIT,
@@ -124,7 +124,8 @@ const struct flag shared_flags[] = {
      RENDERING, FIELD(source.sops_age_key_file)},
     {"sops-env-file", FLAG_CREDENTIAL, "FILE", "NAME=value lines that lead sops to a key service",
      RENDERING, FIELD(source.sops_env_file)},
-    {"render-timeout", FLAG_DURATION, "TIME", "for one run of kustomize, helm or sops", RENDERING,
+    {"render-timeout", FLAG_DURATION, "TIME",
+     "for one run of kustomize, helm or sops (default: 2m)", RENDERING,
      FIELD(source.render_timeout_ms)},
 
     {"config", FLAG_PATH, "FILE", "the settings file, which flags override", GENERAL,
@@ -196,6 +197,10 @@ bool flag_store(const struct flag *flag, const char *text, json_t *values, struc
     /* An empty value is most often a variable that a script forgot to set. */
     if (!*text)
         return error_set(err, ERROR_USAGE, "needs a value");
+    /* Messages about a file repeat its path, and a URL may hold a password. */
+    if ((flag->type == FLAG_PATH || flag->type == FLAG_CREDENTIAL) && strstr(text, "://"))
+        return error_set(err, ERROR_USAGE, "must be a path, not a URL%s",
+                         str_eq(flag->name, "dir") ? "; a repository goes in --repo" : "");
     if (flag->type == FLAG_PAIRS)
         return store_pair(flag, text, values, err);
 
