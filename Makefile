@@ -31,7 +31,7 @@ SAY = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 # Targets that install packages first build in a second make, which then finds the libraries.
 JOBS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all libraries clean demo test lint lint-checks bench install uninstall deb test-systemd
+.PHONY: all libraries clean demo test lint lint-checks bench soak install uninstall deb test-systemd
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -64,6 +64,12 @@ bench:
 	@tests/scripts/tools install cluster
 	@$(MAKE) $(JOBS) all $(BENCH_PROGRAMS)
 	@tests/bench/run $(BUILD) $(PARTS)
+
+soak:
+	@tests/scripts/packages install build cluster test
+	@tests/scripts/tools install cluster test
+	@$(MAKE) $(JOBS) all $(ASAN)/soak
+	@MANIFEST_SYNC=$(abspath $(BUILD))/manifest-sync COMMITS=$(COMMITS) $(ASAN)/soak
 
 deb:
 	@tests/scripts/packages install build deb
@@ -169,6 +175,9 @@ $(ASAN)/tests/%_test: $(ASAN)/tests/%_test.o $(ASAN_TEST_BASE)
 	$(link_tests)
 
 $(ASAN)/unit-tests: $(UNIT_TESTS:%.c=$(ASAN)/%.o) $(ASAN_TEST_BASE)
+	$(link_tests)
+
+$(ASAN)/soak: $(ASAN)/tests/soak/soak.o $(ASAN_TEST_BASE)
 	$(link_tests)
 
 $(ASAN)/e2e-tests: $(E2E_TESTS:%.c=$(ASAN)/%.o) $(ASAN_TEST_BASE)

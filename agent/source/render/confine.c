@@ -67,6 +67,11 @@ static long landlock_version(void)
     return syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_VERSION);
 }
 
+bool confine_closes_network(void)
+{
+    return landlock_version() >= FIRST_VERSION_WITH_TCP;
+}
+
 static char *real_program(const char *name)
 {
     AUTO_FREE char *path = process_find(name);
@@ -118,7 +123,7 @@ static bool confine_thread(const struct confinement *confinement, const char *pr
     struct ruleset handled = {.file_rights = RIGHTS_OF_VERSION_3};
     if (version < 3)
         handled.file_rights = version == 2 ? RIGHTS_OF_VERSION_2 : RIGHTS_OF_VERSION_1;
-    if (version >= FIRST_VERSION_WITH_TCP && !confinement->network)
+    if (confine_closes_network() && !confinement->network)
         handled.network_rights = RIGHTS_OF_TCP;
     CLEANUP(file_close)
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);

@@ -11,6 +11,8 @@ struct confinement {
 /* False on a kernel without Landlock, and for a wrapper around the program, whose needs we cannot
  * know. confine_run then confines nothing. */
 bool confine_works_for(const char *program);
+/* False on a kernel that can confine files only. */
+bool confine_closes_network(void);
 
 /* As process_run. */
 bool confine_run(const struct confinement *confinement, const struct process_options *options,

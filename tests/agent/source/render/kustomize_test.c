@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "sync/system/process.h"
+#include "tests/support/git_http.h"
 #include "tests/support/sources.h"
 
 static void write_base_and_overlay(void)
@@ -217,4 +218,19 @@ Test(kustomize, keeps_output_across_restarts_unless_it_is_secret_or_damaged)
                "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: hunter2}}");
     assert_contains(latest(open_source_with(&options))->objects[0]->json, "hunter2");
     assert_exit(run("grep", "-r", "hunter2", "state"), 1);
+}
+
+Test(kustomize, fetches_a_remote_base_only_when_allowed)
+{
+    repo_write("far", "base/a.yaml", config_map("a"));
+    repo_write("far", "base/kustomization.yaml", "resources: [a.yaml]\n");
+    repo_commit("far", "Add a base");
+    struct git_http *server = git_http_start(GIT_HTTP_PLAIN);
+    repo_write("repo", "kustomization.yaml",
+               fmt("resources: ['%s//base?ref=main']\n", git_http_url(server, "far")));
+
+    assert_contains(failure_of(open_source(.dir = repo_path("repo"))), "--allow-remote-bases");
+    cr_assert_str_eq(git_http_requests(server), "");
+    struct source *source = open_source(.dir = repo_path("repo"), .allow_remote_bases = true);
+    cr_assert_str_eq(files_and_names(latest(source)), "kustomization.yaml:a");
 }
