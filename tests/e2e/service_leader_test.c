@@ -1,5 +1,6 @@
 /* Two agents on one set. */
 #include "sync/kube/client.h"
+#include "tests/support/relay.h"
 #include "tests/support/service.h"
 
 static struct job *start_agent(const char *state)
@@ -100,4 +101,21 @@ E2E(service_leader, has_a_client_that_reads_but_sends_no_write_without_permissio
     cr_assert_not(kube_call(kube, &request, NULL, &err));
     cr_assert_eq(err.kind, ERROR_CANCELLED);
     cr_assert_str_eq(audit_summary(audit_requests(mark)), "");
+}
+
+E2E(service_leader, stops_writing_when_it_cannot_renew_and_resumes_when_it_can)
+{
+    relay_start();
+    repo_commit_value("repo", "a", "1");
+    struct job *service = start_agent("state");
+    job_await_log(service, "1 created");
+
+    relay_inject(.kind = FAULT_STALL, .path = "/leases");
+    WAIT_UNTIL(!service_report(cluster.name));
+    edit_live_value("a", "by hand");
+    job_await_log(service, "stopped writing");
+    cr_assert_str_eq(live_value("a"), "by hand");
+
+    relay_heal();
+    WAIT_UNTIL(str_eq(live_value("a"), "1"));
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/serve/http.h"
+#include "tests/support/relay.h"
 #include "tests/support/service.h"
 
 #define MAC "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
@@ -208,4 +209,32 @@ E2E(service_log, is_one_json_object_a_line_with_each_write_in_the_audit_trail)
     }
     cr_assert_str_eq(keep(buf_take(&trail)),
                      "git with commit; drift with commit; control socket; SIGTERM; ");
+}
+
+E2E(service_events, that_are_never_answered_hold_no_repair_up)
+{
+    relay_start();
+    struct fault *stall = relay_inject(.kind = FAULT_STALL, .method = "POST", .path = "/events");
+    struct job *service = start_listening("--request-timeout=1h");
+    WAIT_UNTIL(relay_hits(stall) == 1);
+    edit_live_value("a", "by hand");
+    job_await_log(service, "1 updated");
+    assert_lacks(assert_exit(job_stop(service), 0).err, "without waiting");
+}
+
+E2E(service_events, are_bounded_without_crowding_out_a_failure)
+{
+    for (int i = 0; i < 14; i++) {
+        repo_commit_value("repo", "a", fmt("%d", i));
+        if (i == 0)
+            agent_start_on_set("run", "--interval=1h");
+        service_trigger(cluster.name);
+    }
+    repo_write("repo", "broken.yaml", "kind: [");
+    repo_commit("repo", "Break it");
+    service_trigger(cluster.name);
+
+    WAIT_UNTIL(strstr(event_reasons(), "SyncFailed"));
+    size_t synced = strlen(event_reasons()) / strlen("Normal/Synced ") - 1;
+    cr_assert(synced >= 10 && synced < 14, "%s", event_reasons());
 }

@@ -1,4 +1,5 @@
 /* One service with many sets. */
+#include "tests/support/git_http.h"
 #include "tests/support/service.h"
 
 static const char *both(const char *first, const char *second)
@@ -146,4 +147,27 @@ E2E(service_sets, adopt_only_in_the_first_pass_after_a_start_or_a_reload)
 
     job_signal(service, SIGHUP);
     WAIT_UNTIL(str_eq(live_value("b"), "new"));
+}
+
+E2E(service_sets, share_the_fetches_of_one_remote)
+{
+    struct git_http *git = git_http_start(GIT_HTTP_PLAIN);
+    static const char *const folders[] = {"a", "b", "c"};
+    const char *items = "";
+    for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
+        repo_write("repo", fmt("%s/map.yaml", folders[i]),
+                   fmt("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}", folders[i]));
+        items = fmt("%s- {name: %s, repo: '%s', path: %s, namespace: %s, interval: 1h}\n", items,
+                    set_name(folders[i]), git_http_url(git, "repo"), folders[i], cluster.name);
+    }
+    repo_commit("repo", "Add three folders");
+    struct job *service = service_start_sets(items);
+    WAIT_UNTIL(job_log_count(service, "1 created") == 3);
+    size_t for_one_fetch = git_http_count(git, "POST ");
+
+    const char *commit = repo_commit_value("repo", "elsewhere", "1");
+    job_signal(service, SIGUSR1);
+    WAIT_UNTIL(job_log_count(service, fmt("commit %.7s", commit)) == 3);
+    cr_assert_eq(for_one_fetch, 1, "%s", git_http_requests(git));
+    cr_assert_leq(git_http_count(git, "POST "), 3, "%s", git_http_requests(git));
 }

@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tests/support/git_http.h"
 #include "tests/support/service.h"
 
 static void await_value(const char *name, const char *value)
@@ -254,4 +255,27 @@ E2E(service, holds_commits_outside_its_windows_and_still_repairs)
     write_sets(open);
     job_signal(service, SIGHUP);
     await_value("a", "2");
+}
+
+E2E(service, repairs_drift_while_git_stalls_also_after_a_restart)
+{
+    struct git_http *git = git_http_start(GIT_HTTP_PLAIN);
+    repo_commit_value("repo", "a", "1");
+    const char *item = fmt("- {name: %s, namespace: %s, repo: '%s', git-timeout: 1h}\n",
+                           cluster.name, cluster.name, git_http_url(git, "repo"));
+    struct job *service = service_start_sets(item);
+    job_await_log(service, "1 created");
+
+    git_http_fail(git, GIT_HTTP_STALL);
+    size_t polls = git_http_count(git, "GET ");
+    job_signal(service, SIGUSR1);
+    WAIT_UNTIL(git_http_count(git, "GET ") > polls);
+    edit_live_value("a", "by hand");
+    await_value("a", "1");
+    assert_exit(job_stop(service), 0);
+
+    edit_live_value("a", "by hand");
+    service = service_start_sets(item);
+    await_value("a", "1");
+    job_await_log(service, "the source has not answered yet");
 }
