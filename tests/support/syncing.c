@@ -32,13 +32,14 @@ void assert_settled(void)
                      audit_summary(audit_all_writes(mark)), (char *)keep(json_canonical(report)));
 }
 
-const char *config_map(const char *name, const char *data)
+const char *map_yaml(const char *name, const char *data)
 {
     return fmt("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {%s}}\n---\n", name,
                data);
 }
 
-const char *deployment(const char *name, const char *image, const char *metadata, const char *spec)
+const char *deployment_yaml(const char *name, const char *image, const char *metadata,
+                            const char *spec)
 {
     return fmt("apiVersion: apps/v1\n"
                "kind: Deployment\n"

@@ -22,9 +22,10 @@ json_t *line_of(const json_t *report, const char *object);
 void assert_settled(void);
 
 /* Manifests, each ending in a document separator. */
-const char *config_map(const char *name, const char *data);
+const char *map_yaml(const char *name, const char *data);
 /* `metadata` and `spec` hold further flow entries, each followed by a comma. */
-const char *deployment(const char *name, const char *image, const char *metadata, const char *spec);
+const char *deployment_yaml(const char *name, const char *image, const char *metadata,
+                            const char *spec);
 
 /* Of an object that must exist. */
 const char *uid_of(const char *path);
