@@ -55,6 +55,7 @@ static bool cluster_facts(void *context, json_t **out_facts, struct error *err)
 
     *out_facts = json_pack("{s:s, s:o}", "version", json_text(version, "gitVersion"), "apis",
                            served_apis(discovery));
+    json_set_text(*out_facts, "namespace", kube_namespace(kube));
     return true;
 }
 

@@ -7,12 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/source/git/library.h"
 #include "agent/source/path.h"
 #include "manifests/support/str.h"
 #include "sync/system/file.h"
+
+#define FNV_PRIME 0x100000001b3U
+
+enum {
+    COARSEST_FILE_TIME_S = 2
+};
 
 struct folder_tree {
     struct tree tree;
@@ -62,6 +69,19 @@ static bool is_closed_submodule(const struct folder_tree *folder, const char *pa
     return dir && !next_name(dir);
 }
 
+static uint64_t version_of(const struct stat *status)
+{
+    /* File times are coarse, so a file that has just changed can change again unseen. */
+    if (status->st_ctim.tv_sec + COARSEST_FILE_TIME_S >= time(NULL))
+        return 0;
+    const uint64_t facts[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
+                              (uint64_t)status->st_ctim.tv_sec, (uint64_t)status->st_ctim.tv_nsec};
+    uint64_t version = 0;
+    for (size_t i = 0; i < ARRAY_LEN(facts); i++)
+        version = (version ^ facts[i]) * FNV_PRIME;
+    return version;
+}
+
 static bool folder_stat(struct tree *tree, const char *path, struct tree_entry *out_entry,
                         struct error *err)
 {
@@ -69,7 +89,7 @@ static bool folder_stat(struct tree *tree, const char *path, struct tree_entry *
     struct stat status;
     if (fstatat(folder->root, str_or(path, "."), &status, AT_SYMLINK_NOFOLLOW) != 0)
         return refuse(path, err);
-    *out_entry = (struct tree_entry){.type = TREE_OTHER};
+    *out_entry = (struct tree_entry){.type = TREE_OTHER, .disk_version = version_of(&status)};
     if (S_ISREG(status.st_mode))
         out_entry->type = TREE_FILE;
     if (S_ISLNK(status.st_mode))

@@ -59,16 +59,20 @@ struct part *leaf_file(struct walk *walk, const struct place *file, struct part 
 {
     struct sha1 id;
     memcpy(id.hex, file->entry.id, sizeof(id.hex));
-    if (part_has_stamp(old, &id))
+    uint64_t version = id.hex[0] ? 0 : file->entry.disk_version;
+    bool untouched = version && old && old->stamp.hex[0] && old->disk_version == version;
+    if (untouched || part_has_stamp(old, &id))
         return account(walk, part_ref(old));
 
     struct tree *tree = walk->repository.tree;
     CLEANUP(buf_clear) struct buf bytes = BUF_INIT;
     if (!tree->read(tree, file->real, LIMIT_FILE_BYTES, &bytes, &walk->error))
         return NULL;
-    if (!id.hex[0])
-        return leaf_bytes(walk, file->shown, &bytes, old);
-    return parse_file(walk, file->shown, &bytes, id);
+    if (id.hex[0])
+        return parse_file(walk, file->shown, &bytes, id);
+    struct part *part = leaf_bytes(walk, file->shown, &bytes, old);
+    part->disk_version = version;
+    return part;
 }
 
 /* Asks the cluster at most once in a walk. */

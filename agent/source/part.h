@@ -3,6 +3,8 @@
  * what no revision holds any longer is freed. */
 #pragma once
 
+#include <stdint.h>
+
 #include "manifests/snapshot.h"
 #include "manifests/support/map.h"
 
@@ -10,6 +12,7 @@ struct part {
     unsigned references;
     /* Of everything that it was made from; "" when it must be made again each time. */
     struct sha1 stamp;
+    uint64_t disk_version;    /* of the file, when it last had that stamp */
     struct snapshot *content; /* NULL for a plain folder */
     struct error error;       /* why it has no content */
     struct map children;      /* a plain folder's parts by name, in the order read */

@@ -20,8 +20,8 @@ struct source_options {
     const char *sops_env_file; /* NAME=value lines for sops: how to reach another key service */
     int64_t render_timeout_ms; /* 0: the default */
 
-    /* Asked only for a chart: {"version": "v1.34.3", "apis": ["apps/v1", "apps/v1/Deployment"]}.
-     * NULL renders without a cluster. */
+    /* Asked only for a chart: {"version": "v1.34.3", "apis": ["apps/v1", "apps/v1/Deployment"],
+     * "namespace": "the context's"}. NULL renders without a cluster. */
     bool (*cluster_facts)(void *context, json_t **out_facts, struct error *err);
     void *context;
 };

@@ -2,6 +2,8 @@
  * is "", and hold no "." or "..". No operation follows a symbolic link. */
 #pragma once
 
+#include <stdint.h>
+
 #include "manifests/support/buf.h"
 #include "manifests/support/error.h"
 
@@ -18,6 +20,8 @@ struct tree_entry {
     enum tree_type type;
     /* The Git id of the blob or tree, so equal ids mean equal content; "" on disk. */
     char id[41];
+    /* On disk: stays the same while a file is left alone. 0 when that cannot be told. */
+    uint64_t disk_version;
 };
 
 struct tree;

@@ -34,7 +34,8 @@ static void make_command(const struct unit *unit, const struct strings *apis, st
     static const char *const start[] = {"helm", "template", "--include-crds", "--skip-tests"};
     for (size_t i = 0; i < ARRAY_LEN(start); i++)
         strings_add(argv, start[i]);
-    strings_push(argv, xasprintf("--namespace=%s", str_or(options->release_namespace, "default")));
+    const char *namespace = str_or(options->release_namespace, json_text(unit->facts, "namespace"));
+    strings_push(argv, xasprintf("--namespace=%s", str_or(namespace, "default")));
     if (json_text(unit->facts, "version"))
         strings_push(argv, xasprintf("--kube-version=%s", json_text(unit->facts, "version")));
     for (size_t i = 0; i < apis->count; i++)

@@ -1,5 +1,6 @@
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tests/support/sources.h"
@@ -189,6 +190,24 @@ Test(source, gives_the_same_snapshot_until_a_folder_changes)
     cr_assert_str_eq(files_and_names(latest(source)), "sub/a.yaml:c sub/b.yaml:b");
     unlink(other);
     cr_assert_str_eq(files_and_names(latest(source)), "sub/a.yaml:c");
+}
+
+Test(source, sees_an_edit_that_keeps_the_size_and_date_of_an_old_file)
+{
+    const char *file = sandbox_write("tree/a.yaml", config_map("a"));
+    struct source *source = open_source(.dir = sandbox_path("tree"));
+    const struct snapshot *first = latest(source);
+    struct stat status;
+    cr_assert_eq(stat(file, &status), 0);
+    WAIT_UNTIL(time(NULL) > status.st_ctime + 2);
+    cr_assert_eq(latest(source), first);
+
+    run_ok("cp", "-p", file, "dated");
+    run_ok("cp", sandbox_write("other", config_map("b")), file);
+    run_ok("touch", "-r", "dated", file);
+    cr_assert_eq(stat(file, &status), 0);
+    WAIT_UNTIL(time(NULL) > status.st_ctime + 2);
+    cr_assert_str_eq(files_and_names(latest(source)), "a.yaml:b");
 }
 
 Test(source, reads_a_single_file_of_any_name)

@@ -11,6 +11,7 @@ static bool facts(void *context, json_t **out_facts, struct error *err)
     if (!cluster_version)
         return error_set(err, ERROR_UNAVAILABLE, "the cluster is down");
     *out_facts = json_pack("{s:s, s:[s]}", "version", cluster_version, "apis", "served.test/v1");
+    json_set_text(*out_facts, "namespace", "of-context");
     return true;
 }
 
@@ -87,7 +88,8 @@ Test(helm, refuses_an_object_whose_name_is_made_up)
 
 Test(helm, renders_again_only_for_other_files_or_another_cluster)
 {
-    write_chart("a.yaml", config_map("a-{{ .Capabilities.KubeVersion.Minor }}"));
+    write_chart("a.yaml",
+                config_map("{{ .Release.Namespace }}-{{ .Capabilities.KubeVersion.Minor }}"));
     repo_commit("repo", "Add a chart");
     wrap_tool("helm", "");
     struct source *source = open_source(.git.repo = repo_path("repo"), .cluster_facts = facts);
@@ -102,7 +104,7 @@ Test(helm, renders_again_only_for_other_files_or_another_cluster)
     cr_assert_eq(tool_runs("helm"), 2);
 
     cluster_version = "v1.31.0-eks-1";
-    cr_assert_str_eq(files_and_names(latest(source)), "chart/templates/a.yaml:a-31");
+    cr_assert_str_eq(files_and_names(latest(source)), "chart/templates/a.yaml:of-context-31");
 }
 
 Test(helm, takes_dependencies_from_the_repository_but_not_from_the_network)
