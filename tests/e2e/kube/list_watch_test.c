@@ -18,6 +18,12 @@ static const char *mine(void)
     return client_configmaps("?labelSelector=mine");
 }
 
+/* Or every other test's list of all ConfigMaps would have to get past them. */
+static void remove_mine(void)
+{
+    api_delete(mine());
+}
+
 static struct client_reply list_mine(struct kube *kube)
 {
     CLEANUP(error_clear) struct error err = {0};
@@ -45,6 +51,7 @@ E2E(kube_list, reads_every_page_and_starts_over_when_a_token_expires)
         cr_assert_str_eq(json_text(item, "kind"), "ConfigMap");
         cr_assert_str_eq(json_text(item, "apiVersion"), "v1");
     }
+    remove_mine();
 }
 
 E2E(kube_list, does_not_start_over_for_ever)
@@ -64,6 +71,7 @@ E2E(kube_list, asks_for_smaller_pages_of_large_objects)
     relay_start();
     cr_assert_eq(json_array_size(list_mine(client_open()).object), 10);
     cr_assert_eq(relay_count("GET", "limit=4"), 3);
+    remove_mine();
 }
 
 E2E(kube_list, never_takes_a_strange_reply_for_a_complete_list)
@@ -141,6 +149,7 @@ E2E(kube_watch, reports_changes_and_leaves_the_request_pool_free)
     api_patch("v1/configmaps/a", "{\"metadata\": {\"labels\": null}}");
     api_delete("v1/configmaps/before");
     await_events("+a -a -before ");
+    api_delete("v1/configmaps/a");
 }
 
 E2E(kube_watch, may_stop_itself_between_two_events)

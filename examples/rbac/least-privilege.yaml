@@ -1,0 +1,70 @@
+# An account that may manage the listed kinds in every namespace, and nothing else.
+# Run the agent as it, with `--record-namespace manifest-sync`.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: manifest-sync
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: manifest-sync
+  namespace: manifest-sync
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: manifest-sync
+rules:
+# The kinds in the repository. Keep a kind here until its last object has been pruned.
+- apiGroups: [""]
+  resources: [namespaces, configmaps, secrets, services, serviceaccounts]
+  verbs: &manage [get, list, watch, create, patch, delete]
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: *manage
+# To say why a workload is unhealthy, and to leave replicas to an autoscaler.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [replicasets, controllerrevisions]
+  verbs: [list]
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers]
+  verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: manifest-sync
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: manifest-sync}
+subjects:
+- {kind: ServiceAccount, name: manifest-sync, namespace: manifest-sync}
+---
+# The agent's own bookkeeping.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: manifest-sync
+  namespace: manifest-sync
+rules:
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+# Only for --leader-elect.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, create, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: manifest-sync
+  namespace: manifest-sync
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: manifest-sync}
+subjects:
+- {kind: ServiceAccount, name: manifest-sync, namespace: manifest-sync}

@@ -1,0 +1,45 @@
+# An account with no right outside one namespace, which must exist:
+#   kubectl apply --namespace shop --filename namespace-only.yaml
+# Run the agent as it, with `--namespace shop --record-namespace shop`.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: manifest-sync
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: manifest-sync
+rules:
+# The kinds in the repository. Secrets are needed in any case: the set's record is one.
+- apiGroups: [""]
+  resources: [configmaps, secrets, services, serviceaccounts]
+  verbs: &manage [get, list, watch, create, patch, delete]
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: *manage
+# To say why a workload is unhealthy, and to leave replicas to an autoscaler.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [replicasets, controllerrevisions]
+  verbs: [list]
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+# Only for --leader-elect.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, create, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: manifest-sync
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: manifest-sync}
+subjects:
+- {kind: ServiceAccount, name: manifest-sync}
