@@ -165,7 +165,8 @@ static bool walk_object(struct walk *walk, json_t *object, struct place place, j
                         struct error *err)
 {
     const struct substitution *options = walk->options;
-    json_auto_t *copy = NULL;
+    json_auto_t *copy = json_object();
+    bool differs = false;
     JSON_EACH_FIELD(object, key) {
         CLEANUP(buf_clear) struct buf unescaped = BUF_INIT;
         if (strstr(key, "${") && !expand(NULL, key, strlen(key), &unescaped, err))
@@ -176,14 +177,10 @@ static bool walk_object(struct walk *walk, json_t *object, struct place place, j
         json_t *value = JSON_FIELD_VALUE(key);
         if (!walk_value(walk, value, (struct place){key, place.key}, &changed, err))
             return false;
-        if (!changed && !unescaped.len)
-            continue;
-        if (!copy)
-            copy = json_copy(object);
-        json_object_del(copy, key);
+        differs |= changed || unescaped.len;
         json_object_set_nocheck(copy, str_or(unescaped.data, key), changed ? changed : value);
     }
-    *out_value = TAKE(copy);
+    *out_value = differs ? TAKE(copy) : NULL;
     return true;
 }
 

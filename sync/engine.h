@@ -88,6 +88,8 @@ json_t *engine_diff(struct engine *engine, const struct pass_request *request);
  * `controllers`, objects also list [{field, manager, time}] of what controllers own, as `others`.
  */
 json_t *engine_inspect(struct engine *engine, bool controllers);
+/* The same, with every member among the objects. */
+json_t *engine_inspect_all(struct engine *engine);
 
 struct delete_request {
     bool orphan;  /* only let go of the objects */

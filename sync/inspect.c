@@ -18,7 +18,7 @@ enum {
 struct inspection {
     struct pass *pass;
     json_t *report, *census;
-    bool controllers;
+    bool controllers, lists_all;
     size_t ailing;
 };
 
@@ -82,7 +82,8 @@ static void inspect_member(struct inspection *inspection, const char *key,
     if (inspection->controllers && member->has_controllers)
         add_fields(pass, member, false, object);
 
-    if (drifted || (ailing && inspection->ailing <= AILING_LISTED) || json_at(object, "others"))
+    if (inspection->lists_all || drifted || (ailing && inspection->ailing <= AILING_LISTED) ||
+        json_at(object, "others"))
         report_add(inspection->report, json_incref(object));
     else
         report_count(inspection->report, "unchanged", 1);
@@ -101,7 +102,7 @@ static void note_missing(const struct inspection *inspection)
     }
 }
 
-json_t *engine_inspect(struct engine *engine, bool controllers)
+static json_t *inspect(struct engine *engine, bool controllers, bool lists_all)
 {
     int64_t started = clock_ms();
     json_t *report = NULL;
@@ -111,7 +112,7 @@ json_t *engine_inspect(struct engine *engine, bool controllers)
 
     report = outcome_blank(engine, NULL);
     json_auto_t *census = json_object();
-    struct inspection inspection = {pass, report, census, controllers, 0};
+    struct inspection inspection = {pass, report, census, controllers, lists_all, 0};
     /* No watch is open, so the members stay as they are during the requests. */
     MAP_EACH(&engine->members.by_key, entry)
         if (((const struct member *)entry->value)->claim == CLAIM_OURS)
@@ -120,4 +121,14 @@ json_t *engine_inspect(struct engine *engine, bool controllers)
     report_finish(report, started);
     session_forget(engine);
     return report;
+}
+
+json_t *engine_inspect(struct engine *engine, bool controllers)
+{
+    return inspect(engine, controllers, false);
+}
+
+json_t *engine_inspect_all(struct engine *engine)
+{
+    return inspect(engine, false, true);
 }

@@ -8,6 +8,10 @@ extern const struct command run_command, sync_command, diff_command, render_comm
 extern const struct command delete_command, status_command, check_command, trigger_command;
 extern const struct command approve_command, pause_command, resume_command, rollback_command;
 extern const struct command pin_command, unpin_command;
+extern const struct command history_command, tree_command, export_command, scale_command;
+extern const struct command origin_show_command, origin_edit_command;
+extern const struct command rollout_status_command, rollout_restart_command, rollout_pause_command;
+extern const struct command rollout_resume_command, rollout_next_command, rollout_finish_command;
 extern const struct command completion_command, manual_command, version_command, help_command;
 
 const struct command_row command_table[] = {
@@ -26,6 +30,19 @@ const struct command_row command_table[] = {
     {&rollback_command, NULL},
     {&pin_command, NULL},
     {&unpin_command, NULL},
+
+    {&tree_command, "See and steer workloads"},
+    {&history_command, NULL},
+    {&origin_show_command, NULL},
+    {&origin_edit_command, NULL},
+    {&export_command, NULL},
+    {&rollout_status_command, NULL},
+    {&rollout_restart_command, NULL},
+    {&rollout_pause_command, NULL},
+    {&rollout_resume_command, NULL},
+    {&rollout_next_command, NULL},
+    {&rollout_finish_command, NULL},
+    {&scale_command, NULL},
 
     {&completion_command, "About the program"},
     {&manual_command, NULL},

@@ -192,13 +192,13 @@ bool control_edit_pause(struct control_change *change, struct error *err)
     return true;
 }
 
-bool control_pause_object(const struct call *call, const struct target *target, char **out_said,
-                          struct error *err)
+bool control_edit_object(const struct call *call, const struct target *target,
+                         control_edit_fn *edit, char **out_said, struct error *err)
 {
     CLEANUP(attempt_clear)
     struct attempt attempt = {
         .change = {.call = call, .target = target},
-        .edit = control_edit_pause,
+        .edit = edit,
     };
     if (!store(&attempt, err))
         return false;

@@ -25,18 +25,17 @@ struct control_change {
 };
 
 typedef bool control_edit_fn(struct control_change *change, struct error *err);
-/* The edit that pauses the target, or the set. */
-control_edit_fn control_edit_pause;
+/* The edits that pause and resume the target, or the set. */
+control_edit_fn control_edit_pause, control_edit_resume;
 
 /* Finds the set, lets `edit` change its controls, writes the audit line and prints the result.
  * With a `target`, which may be NULL, the set is the one that owns it. */
 bool control_run(const struct call *call, const struct target *target, control_edit_fn *edit,
                  struct error *err);
 
-/* Pauses the target in the set that owns it, for as long as the call's --for says, with an audit
- * line and no output. The caller frees the line for people in `out_said`. */
-bool control_pause_object(const struct call *call, const struct target *target, char **out_said,
-                          struct error *err);
+/* The same for a target, with no output. The caller frees the line for people in `out_said`. */
+bool control_edit_object(const struct call *call, const struct target *target,
+                         control_edit_fn *edit, char **out_said, struct error *err);
 
 /* A copy without the controls that have ended. */
 json_t *control_in_force(const json_t *controls, time_t now);

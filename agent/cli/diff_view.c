@@ -102,7 +102,7 @@ static enum style style_of_line(const char *line)
     }
 }
 
-static void print_hunks(const char *diff, bool coloured)
+void diff_view_hunks(const char *diff, bool coloured)
 {
     AUTO_FREE char *copy = xstrdup(diff);
     for (char *rest = copy; !str_empty(rest);) {
@@ -130,7 +130,7 @@ static void print_object(const json_t *object)
     if (!str_empty(json_text(object, "diff"))) {
         output_line("--- %s (live)", label);
         output_line("+++ %s (after sync)", label);
-        print_hunks(json_text(object, "diff"), true);
+        diff_view_hunks(json_text(object, "diff"), true);
     }
     output_blank_line();
 }
@@ -201,7 +201,7 @@ static void print_markdown_object(const json_t *object)
     AUTO_FREE char *fence = ticks_around(diff, 3);
     output_blank_line();
     output_line("%sdiff", fence);
-    print_hunks(diff, false);
+    diff_view_hunks(diff, false);
     output_line("%s", fence);
 }
 

@@ -30,7 +30,7 @@ const struct command pause_command = {
     .run = run_pause,
 };
 
-static bool edit_resume(struct control_change *change, struct error *err)
+bool control_edit_resume(struct control_change *change, struct error *err)
 {
     (void)err;
     json_t *controls = change->controls;
@@ -58,7 +58,7 @@ static bool edit_resume(struct control_change *change, struct error *err)
 
 static bool run_resume(struct call *call, struct error *err)
 {
-    return edit_set_or_object(call, edit_resume, err);
+    return edit_set_or_object(call, control_edit_resume, err);
 }
 
 const struct command resume_command = {

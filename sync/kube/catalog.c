@@ -108,6 +108,12 @@ void catalog_add_failure(struct discovery *discovery, const char *group)
         strings_add(&discovery->failed_groups, group);
 }
 
+void discovery_add_failed_groups(const struct discovery *discovery, struct strings *groups)
+{
+    for (size_t i = 0; i < discovery->failed_groups.count; i++)
+        strings_add(groups, discovery->failed_groups.items[i]);
+}
+
 bool discovery_group_failed(const struct discovery *discovery, const char *group)
 {
     return strings_contain(&discovery->failed_groups, str_or(group, ""));

@@ -35,6 +35,7 @@ const struct resource *discovery_find(const struct discovery *discovery, const c
 const struct resource *discovery_resolve(const struct discovery *discovery, const char *word);
 /* Some version of the group did not answer, so a kind that is not found may still exist. */
 bool discovery_group_failed(const struct discovery *discovery, const char *group);
+void discovery_add_failed_groups(const struct discovery *discovery, struct strings *groups);
 /* Every version of every kind, without subresources. */
 size_t discovery_count(const struct discovery *discovery);
 const struct resource *discovery_at(const struct discovery *discovery, size_t index);

@@ -222,6 +222,12 @@ struct handover handover_plan(const struct tenure *tenure, const json_t *body,
     return plan;
 }
 
+void handover_erase_marks(json_t *object)
+{
+    for (size_t i = 0; i < ARRAY_LEN(tool_marks); i++)
+        pointer_remove(object, tool_marks[i]);
+}
+
 void handover_clear(struct handover *handover)
 {
     json_decref(handover->managed_fields);

@@ -34,3 +34,6 @@ struct handover {
 struct handover handover_plan(const struct tenure *tenure, const json_t *body,
                               enum handover_mode mode);
 void handover_clear(struct handover *handover);
+
+/* Deletes the labels and annotations by which other tools know an object as theirs. */
+void handover_erase_marks(json_t *object);

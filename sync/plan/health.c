@@ -8,7 +8,7 @@ const char *health_word(enum health health)
     return words[health];
 }
 
-static const json_t *condition(const json_t *live, const char *type)
+const json_t *health_condition(const json_t *live, const char *type)
 {
     const json_t *conditions = json_at(live, "status", "conditions");
     JSON_EACH_ITEM(conditions, item)
@@ -54,8 +54,8 @@ static json_int_t replicas_of(const json_t *live)
 static enum health assess_deployment(const json_t *live, struct buf *reason)
 {
     json_int_t wanted = replicas_of(live);
-    const json_t *progress = condition(live, "Progressing");
-    const json_t *failure = condition(live, "ReplicaFailure");
+    const json_t *progress = health_condition(live, "Progressing");
+    const json_t *failure = health_condition(live, "ReplicaFailure");
     if (str_eq(json_text(progress, "reason"), "ProgressDeadlineExceeded"))
         return because(HEALTH_UNHEALTHY, progress, "", reason);
     if (is(failure, "True"))
@@ -112,9 +112,10 @@ static enum health assess_replica_set(const json_t *live, struct buf *reason)
 
 static enum health assess_job(const json_t *live, struct buf *reason)
 {
-    if (is(condition(live, "Failed"), "True"))
-        return because(HEALTH_UNHEALTHY, condition(live, "Failed"), "Failed", reason);
-    if (is(condition(live, "Complete"), "True") || json_is_true(json_at(live, "spec", "suspend")))
+    if (is(health_condition(live, "Failed"), "True"))
+        return because(HEALTH_UNHEALTHY, health_condition(live, "Failed"), "Failed", reason);
+    if (is(health_condition(live, "Complete"), "True") ||
+        json_is_true(json_at(live, "spec", "suspend")))
         return HEALTH_HEALTHY;
     return waiting("not complete yet", reason);
 }
@@ -145,8 +146,8 @@ static bool container_trouble(const json_t *statuses, bool in_full, struct buf *
 
 bool health_pod_trouble(const json_t *pod, bool in_full, struct buf *reason)
 {
-    if (is(condition(pod, "PodScheduled"), "False"))
-        return trouble(condition(pod, "PodScheduled"), "Unschedulable", in_full, reason);
+    if (is(health_condition(pod, "PodScheduled"), "False"))
+        return trouble(health_condition(pod, "PodScheduled"), "Unschedulable", in_full, reason);
     return container_trouble(json_at(pod, "status", "initContainerStatuses"), in_full, reason) ||
            container_trouble(json_at(pod, "status", "containerStatuses"), in_full, reason);
 }
@@ -154,7 +155,7 @@ bool health_pod_trouble(const json_t *pod, bool in_full, struct buf *reason)
 static enum health assess_pod(const json_t *live, struct buf *reason)
 {
     const char *phase = json_text(live, "status", "phase");
-    if (str_eq(phase, "Succeeded") || is(condition(live, "Ready"), "True"))
+    if (str_eq(phase, "Succeeded") || is(health_condition(live, "Ready"), "True"))
         return HEALTH_HEALTHY;
     bool failed = str_eq(phase, "Failed");
     if (!health_pod_trouble(live, true, reason))
@@ -180,15 +181,16 @@ static enum health assess_service(const json_t *live, struct buf *reason)
 
 static enum health assess_crd(const json_t *live, struct buf *reason)
 {
-    if (is(condition(live, "NamesAccepted"), "False"))
-        return because(HEALTH_UNHEALTHY, condition(live, "NamesAccepted"), "refused", reason);
-    bool established = is(condition(live, "Established"), "True");
+    if (is(health_condition(live, "NamesAccepted"), "False"))
+        return because(HEALTH_UNHEALTHY, health_condition(live, "NamesAccepted"), "refused",
+                       reason);
+    bool established = is(health_condition(live, "Established"), "True");
     return established ? HEALTH_HEALTHY : waiting("not established", reason);
 }
 
 static enum health assess_api_service(const json_t *live, struct buf *reason)
 {
-    const json_t *available = condition(live, "Available");
+    const json_t *available = health_condition(live, "Available");
     if (is(available, "True"))
         return HEALTH_HEALTHY;
     return because(HEALTH_PROGRESSING, available, "not available", reason);
@@ -196,12 +198,13 @@ static enum health assess_api_service(const json_t *live, struct buf *reason)
 
 static enum health assess_conditions(const json_t *live, struct buf *reason)
 {
-    const json_t *ready = condition(live, "Ready");
+    const json_t *ready = health_condition(live, "Ready");
     const json_t *judged = json_at(ready, "observedGeneration");
-    if (is(condition(live, "Stalled"), "True"))
-        return because(HEALTH_UNHEALTHY, condition(live, "Stalled"), "Stalled", reason);
-    if (is(condition(live, "Reconciling"), "True"))
-        return because(HEALTH_PROGRESSING, condition(live, "Reconciling"), "Reconciling", reason);
+    if (is(health_condition(live, "Stalled"), "True"))
+        return because(HEALTH_UNHEALTHY, health_condition(live, "Stalled"), "Stalled", reason);
+    if (is(health_condition(live, "Reconciling"), "True"))
+        return because(HEALTH_PROGRESSING, health_condition(live, "Reconciling"), "Reconciling",
+                       reason);
     if (ready && !is(ready, "True"))
         return because(HEALTH_PROGRESSING, ready, "not ready", reason);
     if (judged && json_integer_value(judged) < json_int(live, "metadata", "generation"))

@@ -15,6 +15,9 @@ enum health health_assess(const struct object_id *id, const json_t *live, struct
 /* "healthy", "progressing" or "unhealthy". */
 const char *health_word(enum health health);
 
+/* Borrows the condition of that type from the status, or returns NULL. */
+const json_t *health_condition(const json_t *live, const char *type);
+
 /* Appends what keeps a Pod from running, such as ImagePullBackOff, and `in_full` its message too.
  * False when nothing does. */
 bool health_pod_trouble(const json_t *pod, bool in_full, struct buf *reason);

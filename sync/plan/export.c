@@ -1,0 +1,160 @@
+#include "sync/plan/export.h"
+
+#include "manifests/support/pointer.h"
+#include "sync/plan/fields.h"
+#include "sync/plan/handover.h"
+#include "sync/plan/origin.h"
+#include "sync/plan/pause.h"
+#include "sync/plan/step.h"
+
+#define RESTARTED_AT "/spec/template/metadata/annotations/kubectl.kubernetes.io~1restartedAt"
+
+/* A NULL kind means any. */
+static const struct clutter {
+    const char *group, *kind, *pointer;
+} clutter[] = {
+    {NULL, NULL, "/status"},
+    {NULL, NULL, "/metadata/uid"},
+    {NULL, NULL, "/metadata/resourceVersion"},
+    {NULL, NULL, "/metadata/generation"},
+    {NULL, NULL, "/metadata/generateName"},
+    {NULL, NULL, "/metadata/creationTimestamp"},
+    {NULL, NULL, "/metadata/selfLink"},
+    {NULL, NULL, "/metadata/finalizers"},
+    {NULL, NULL, "/metadata/managedFields"},
+    {NULL, NULL, "/metadata/annotations/manifest-sync~1origin"},
+    {NULL, NULL, "/metadata/annotations/manifest-sync~1sha1sum"},
+    {NULL, NULL, "/metadata/labels/applyset.kubernetes.io~1part-of"},
+    {"", "Namespace", "/spec"},
+    {"", "Namespace", "/metadata/labels/kubernetes.io~1metadata.name"},
+    {"", "Service", "/spec/clusterIPs"},
+    {"", "Service", "/spec/healthCheckNodePort"},
+    {"apps", "Deployment", "/metadata/annotations/deployment.kubernetes.io~1revision"},
+    {"apps", "DaemonSet", "/metadata/annotations/deprecated.daemonset.template.generation"},
+};
+
+/* Made by the cluster or by a tool for its own use. A NULL pointer means every one of the kind. */
+static const struct byproduct {
+    const char *kind, *pointer, *value;
+} byproducts[] = {
+    {"Event", NULL, NULL},
+    {"Lease", "/spec/holderIdentity", NULL},
+    {"Secret", "/type", "helm.sh/release.v1"},
+    {"Secret", "/type", "kubernetes.io/service-account-token"},
+    {"Secret", "/metadata/labels/applyset.kubernetes.io~1id", NULL},
+};
+
+static bool is_control_plane(const json_t *entry)
+{
+    static const char *const managers[] = {"kube-controller-manager", "kube-apiserver",
+                                           "kube-scheduler", "kubelet"};
+    for (size_t i = 0; i < ARRAY_LEN(managers); i++)
+        if (str_eq(json_text(entry, "manager"), managers[i]))
+            return true;
+    return false;
+}
+
+static bool is_byproduct(const struct object_id *id, const json_t *live)
+{
+    for (size_t i = 0; i < ARRAY_LEN(byproducts); i++) {
+        const struct byproduct *rule = &byproducts[i];
+        const json_t *found = rule->pointer ? pointer_get(live, rule->pointer) : live;
+        if (str_eq(id->kind, rule->kind) && (!*id->group || str_ends(id->group, ".k8s.io")) &&
+            found && (!rule->value || str_eq(json_string_value(found), rule->value)))
+            return true;
+    }
+
+    bool by_control_plane = id_is(id, "", "ServiceAccount") && str_eq(id->name, "default");
+    const json_t *entries = json_at(live, "metadata", "managedFields");
+    JSON_EACH_ITEM(entries, entry) {
+        if (!str_empty(json_text(entry, "subresource")))
+            continue;
+        if (!is_control_plane(entry))
+            return false;
+        by_control_plane = true;
+    }
+    return by_control_plane && !id_is_namespace(id);
+}
+
+char *export_objection(const struct object_id *id, const json_t *live)
+{
+    const json_t *owner = json_array_get(json_at(live, "metadata", "ownerReferences"), 0);
+    if (owner)
+        return xasprintf("%s %s owns it", str_or(json_text(owner, "kind"), "?"),
+                         str_or(json_text(owner, "name"), "?"));
+    if (json_text(live, "metadata", "deletionTimestamp"))
+        return xstrdup("it is being deleted");
+    return is_byproduct(id, live) ? xstrdup("the cluster or a tool made it for its own use") : NULL;
+}
+
+bool export_is_sensitive(const struct object_id *id, const json_t *live)
+{
+    json_auto_t *origin =
+        origin_parse(json_text(live, "metadata", "annotations", ANNOTATION_ORIGIN), false);
+    return id_is(id, "", "Secret") || json_at(origin, "keyed");
+}
+
+/* Also a restart, a pause or a step: in Git, it would make the agent undo the next one. */
+static void erase_assigned_fields(json_t *manifest, const json_t *live)
+{
+    json_auto_t *assigned = NULL, *written = NULL, *from_git = NULL;
+    const json_t *entries = json_at(live, "metadata", "managedFields");
+    JSON_EACH_ITEM(entries, entry) {
+        const char *manager = json_text(entry, "manager");
+        bool is_assigned = is_control_plane(entry) || str_eq(manager, STEP_MANAGER) ||
+                           str_eq(manager, PAUSE_MANAGER);
+        fields_add(is_assigned ? &assigned : &written, json_at(entry, "fieldsV1"));
+        if (str_starts(manager, MANAGER_PREFIX))
+            fields_add(&from_git, json_at(entry, "fieldsV1"));
+    }
+    json_auto_t *assigned_only = fields_minus(assigned, written);
+    fields_erase(assigned_only, manifest);
+
+    json_auto_t *steering = NULL;
+    fields_add_pointer(&steering, RESTARTED_AT);
+    if (str_eq(json_text(live, "kind"), "Deployment"))
+        fields_add_pointer(&steering, "/spec/paused");
+    json_auto_t *steering_only = fields_minus(steering, from_git);
+    fields_erase(steering_only, manifest);
+}
+
+static void erase_job_identity(json_t *job)
+{
+    static const char *const labels[] = {"controller-uid", "batch.kubernetes.io/controller-uid",
+                                         "job-name", "batch.kubernetes.io/job-name"};
+    if (json_is_true(json_at(job, "spec", "manualSelector")))
+        return;
+    pointer_remove(job, "/spec/selector");
+    for (size_t i = 0; i < ARRAY_LEN(labels); i++) {
+        json_object_del(json_at(job, "metadata", "labels"), labels[i]);
+        json_object_del(json_at(job, "spec", "template", "metadata", "labels"), labels[i]);
+    }
+}
+
+static void erase_if_empty(json_t *parent, const char *key)
+{
+    if (!json_object_size(json_at(parent, key)))
+        json_object_del(parent, key);
+}
+
+json_t *export_manifest(const struct object_id *id, const json_t *live)
+{
+    json_t *manifest = json_deep_copy(live);
+    erase_assigned_fields(manifest, live);
+    handover_erase_marks(manifest);
+    for (size_t i = 0; i < ARRAY_LEN(clutter); i++)
+        if (!clutter[i].kind || id_is(id, clutter[i].group, clutter[i].kind))
+            pointer_remove(manifest, clutter[i].pointer);
+
+    json_t *spec = json_at(manifest, "spec");
+    if (id_is(id, "", "Service") && !str_eq(json_text(spec, "clusterIP"), "None"))
+        json_object_del(spec, "clusterIP");
+    if (id_is(id, "batch", "Job"))
+        erase_job_identity(manifest);
+    if (id_is(id, "apps", "StatefulSet"))
+        JSON_EACH_ITEM(json_at(spec, "volumeClaimTemplates"), claim)
+            json_object_del(claim, "status");
+    erase_if_empty(json_at(manifest, "metadata"), "annotations");
+    erase_if_empty(json_at(manifest, "metadata"), "labels");
+    return manifest;
+}
