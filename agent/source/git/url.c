@@ -106,6 +106,15 @@ static bool parse_authority(const char *text, size_t len, struct git_url *url, s
     return decode(authority, &url->user, err) && parse_host(at + 1, url, err);
 }
 
+/* A URL with a slip in its scheme reads as a path, and paths are shown. */
+static bool check_local(const struct git_url *url, struct error *err)
+{
+    const char *at = strchr(url->path, '@');
+    if (at && strstr(url->path, "//") && memchr(url->path, ':', (size_t)(at - url->path)))
+        return refuse(err, "has credentials, but does not start with https://");
+    return true;
+}
+
 static bool check_ssh(const struct git_url *url, struct error *err)
 {
     if (url->password)
@@ -143,7 +152,7 @@ static bool parse_after_scheme(const struct scheme *scheme, const char *text, st
     if (url->scheme == GIT_SCHEME_LOCAL) {
         if (!*path || (path != text && !str_starts(text, "localhost/")))
             return refuse(err, "must have an absolute path after file://");
-        return decode(path, &url->path, err);
+        return decode(path, &url->path, err) && check_local(url, err);
     }
 
     /* Otherwise the first half of such a password would be taken for a host, and shown. */
@@ -199,11 +208,8 @@ static bool parse(const char *text, struct git_url *url, struct error *err)
     const char *colon = find_scp_colon(text);
     if (colon)
         return parse_scp(text, colon, url, err);
-    const char *at = strchr(text, '@');
-    if (at && strstr(text, "//") && memchr(text, ':', (size_t)(at - text)))
-        return refuse(err, "has credentials, but does not start with https://");
     url->path = xstrdup(text);
-    return true;
+    return check_local(url, err);
 }
 
 bool git_url_parse(const char *text, struct git_url *out_url, struct error *err)

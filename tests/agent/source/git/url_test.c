@@ -61,6 +61,7 @@ Test(git_url, never_shows_a_password_however_it_was_mistyped)
         "https://me:marker@example.com/a\n",
         "https//me:marker@example.com/a",
         "//me:marker@example.com/a",
+        "file:///https://me:marker@example.com/a",
     };
     for (size_t i = 0; i < ARRAY_LEN(urls); i++) {
         assert_contains(parts_of(urls[i]), "the repository URL");
