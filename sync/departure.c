@@ -231,7 +231,7 @@ static bool drop_approval(void *context, const struct record *record, json_t *co
     return true;
 }
 
-static void note_holds(struct pass *pass, const struct leavers *leavers, const json_t *approval)
+static void note_holds(struct pass *pass, const struct leavers *leavers)
 {
     struct engine *engine = pass->engine;
     struct record *record = &engine->record;
@@ -251,11 +251,18 @@ static void note_holds(struct pass *pass, const struct leavers *leavers, const j
     /* Approving some must not shrink the rest below the mark. A failing apply's holds do end. */
     if (json_array_size(held) && !pass_failed_task(pass))
         delivery_mark(engine, "holds");
+}
 
-    /* Left there, it would cover an object that comes back to Git and leaves again. */
+/* Left there, it would cover an object that comes back to Git and leaves again. */
+static void use_up(struct pass *pass, const json_t *approval)
+{
+    struct engine *engine = pass->engine;
+    struct record *record = &engine->record;
     CLEANUP(error_clear) struct error err = {0};
-    if (approval && !record_edit_controls(engine->kube, record->namespace, record->name,
-                                          drop_approval, (void *)approval, &err))
+    /* In memory first, so that the watch's echo does not look like an operator's doing. */
+    drop_approval((void *)approval, record, record->controls, &err);
+    if (!record_edit_controls(engine->kube, record->namespace, record->name, drop_approval,
+                              (void *)approval, &err))
         session_warn(engine, "clear the approval: %s", err.message);
 }
 
@@ -278,6 +285,9 @@ void departure_run(struct pass *pass, const struct departure_terms *terms)
     }
     note_terminating(pass, &leavers);
     pass->pruned = true;
-    if (!pass->dry_run && !terms->ban && !pass_has_stopped(pass))
-        note_holds(pass, &leavers, approval);
+    if (pass->dry_run || terms->ban || pass_has_stopped(pass))
+        return;
+    note_holds(pass, &leavers);
+    if (approval)
+        use_up(pass, approval);
 }

@@ -86,6 +86,9 @@ void members_event(struct members *members, bool deleted, const json_t *live)
     if (deleted) {
         members_forget(members, key);
         note_departure(members, key, live);
+        if (!members->tombstones)
+            members->tombstones = json_object();
+        json_set_text(members->tombstones, key, version);
     }
     if (deleted || summarize(members, key, live))
         map_put(&members->changed, key, members);
@@ -94,7 +97,8 @@ void members_event(struct members *members, bool deleted, const json_t *live)
 void members_replied(struct members *members, const char *key, struct member *member)
 {
     const struct member *known = members_get(members, key);
-    if (known && version_is_older(member->resource_version, known->resource_version)) {
+    const char *newest = known ? known->resource_version : json_text(members->tombstones, key);
+    if (version_is_older(member->resource_version, newest)) {
         free(member);
     } else if (member->labelled) {
         store(members, key, member);
@@ -102,6 +106,11 @@ void members_replied(struct members *members, const char *key, struct member *me
         members_forget(members, key);
         free(member);
     }
+}
+
+void members_at_rest(struct members *members)
+{
+    json_decref(TAKE(members->tombstones));
 }
 
 void members_forget(struct members *members, const char *key)
@@ -116,5 +125,6 @@ void members_clear(struct members *members)
         free(entry->value);
     map_clear(&members->by_key);
     map_clear(&members->changed);
+    members_at_rest(members);
     json_decref(TAKE(members->departed));
 }

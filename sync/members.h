@@ -12,6 +12,7 @@ struct members {
     struct map by_key;  /* of struct member, which any call below may replace */
     struct map changed; /* keys that a watch reported, for the reader to remove */
     json_t *departed;   /* from the key of a Job or Pod seen to be deleted, to its last health */
+    json_t *tombstones; /* from a key to the version of its deletion, for replies that come later */
     unsigned round;     /* stamped on each member as it is stored */
     bool health_changed;
 };
@@ -24,6 +25,8 @@ void members_event(struct members *members, bool deleted, const json_t *live);
 /* Takes over the summary of a reply, or frees it if it is not labelled or
  * a watch has told of something newer. */
 void members_replied(struct members *members, const char *key, struct member *member);
+/* No reply is awaited, so none can be older than an event. */
+void members_at_rest(struct members *members);
 void members_forget(struct members *members, const char *key);
 void members_clear(struct members *members);
 

@@ -149,6 +149,7 @@ enum idle_result engine_idle(struct engine *engine, int64_t deadline_ms, json_t 
     if (needs_pass(engine))
         return IDLE_NEEDS_PASS;
     json_t *report = repair_changes(engine);
+    members_at_rest(&engine->members);
     save_if_due(engine);
     if (!report)
         return IDLE_WOKEN;

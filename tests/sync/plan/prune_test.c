@@ -1,0 +1,60 @@
+#include "sync/plan/prune.h"
+
+#include "tests/support/sandbox.h"
+
+static struct leaver leaver_of(const char *group, const char *kind, const char *namespace, int wave)
+{
+    struct member member = {.id = {group, kind, namespace, "a"}, .uid = kind, .wave = wave};
+    return (struct leaver){.member = keep(member_copy(&member))};
+}
+
+static void plan(struct leaver *leavers, size_t count, struct prune_facts facts)
+{
+    prune_plan(leavers, count, &facts);
+    for (size_t i = 0; i < count; i++)
+        keep(leavers[i].reason);
+}
+
+Test(prune_plan, undoes_the_order_of_applying)
+{
+    struct leaver leavers[] = {
+        leaver_of("apiextensions.k8s.io", "CustomResourceDefinition", "", 9),
+        leaver_of("rbac.authorization.k8s.io", "ClusterRole", "", 0),
+        leaver_of("", "Namespace", "", 9),
+        leaver_of("", "ConfigMap", "n", 0),
+        leaver_of("apps", "Deployment", "n", 0),
+        leaver_of("example.com", "Thing", "n", 0),
+        leaver_of("admissionregistration.k8s.io", "ValidatingWebhookConfiguration", "", 0),
+        leaver_of("", "Service", "n", 1),
+    };
+    plan(leavers, ARRAY_LEN(leavers), (struct prune_facts){.member_count = 100});
+    const char *order = "";
+    for (size_t i = 0; i < ARRAY_LEN(leavers); i++)
+        order = fmt("%s%s ", order, leavers[i].member->id.kind);
+    cr_assert_str_eq(order, "Service ValidatingWebhookConfiguration Thing Deployment ConfigMap "
+                            "Namespace ClusterRole CustomResourceDefinition ");
+}
+
+static enum prune_verdict verdict_for(size_t leaving, size_t members)
+{
+    struct leaver leavers[12];
+    for (size_t i = 0; i < leaving; i++)
+        leavers[i] = leaver_of("", "ConfigMap", "n", 0);
+    plan(leavers, leaving, (struct prune_facts){.member_count = members});
+    return leavers[0].verdict;
+}
+
+Test(prune_plan, holds_more_than_ten_objects_that_are_over_half_of_the_set)
+{
+    cr_assert_eq(verdict_for(10, 10), PRUNE_DELETE);
+    cr_assert_eq(verdict_for(11, 22), PRUNE_DELETE);
+    cr_assert_eq(verdict_for(11, 21), PRUNE_HOLD);
+}
+
+Test(prune_plan, no_approval_deletes_what_is_marked_to_stay)
+{
+    struct leaver leaver = leaver_of("", "ConfigMap", "n", 0);
+    leaver.member->never_prune = true;
+    plan(&leaver, 1, (struct prune_facts){.member_count = 9, .approve_all = true});
+    cr_assert_eq(leaver.verdict, PRUNE_KEEP);
+}
