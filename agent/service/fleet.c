@@ -47,6 +47,7 @@ static bool make_runners(const struct fleet *fleet, struct settings *settings, s
             .settings = &settings->sets[i],
             .companion = true,
             .temporary_mirror = fleet->temporary_mirrors,
+            .turnstile = fleet->turnstile,
             .changed_fd = fleet->changed_fd,
         };
         if (options.settings->tenant && !add_runner(runners, &options, err))
@@ -72,6 +73,8 @@ bool fleet_apply(struct fleet *fleet, struct settings *settings, struct fleet_ch
                  struct error *err)
 {
     struct map wanted = {0};
+    if (!fleet->turnstile)
+        fleet->turnstile = turnstile_new();
     if (!make_runners(fleet, settings, &wanted, err)) {
         free_runners(&wanted);
         return false;
@@ -226,5 +229,6 @@ bool fleet_stop(struct fleet *fleet, int64_t deadline_ms)
             return false;
         poll(&(struct pollfd){.fd = fleet->changed_fd, .events = POLLIN}, 1, (int)left_ms);
     }
+    turnstile_free(TAKE(fleet->turnstile));
     return true;
 }

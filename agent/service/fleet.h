@@ -11,6 +11,7 @@ struct fleet {
     struct map runners;    /* by name, in the order of the settings, each tenant before its set */
     struct map retiring;   /* stopped, and not ended yet; their successors wait for them */
     json_t *disagreements; /* the commits on which two sets were last found to differ */
+    struct turnstile *turnstile;
     uint64_t ticket;
 };
 

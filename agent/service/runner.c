@@ -45,6 +45,7 @@ bool runner_new(const struct runner_options *options, struct runner **out_runner
     monitor_init(&runner->monitor);
     runner->owner = settings_ref(options->owner);
     runner->cancel = cancel_new();
+    runner->turnstile = options->turnstile;
     runner->changed_fd = options->changed_fd;
     runner->source_options = (struct set_source_options){
         .cancel = runner->cancel,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "agent/service/tally.h"
+#include "agent/service/turnstile.h"
 #include "agent/settings.h"
 
 struct runner;
@@ -13,6 +14,7 @@ struct runner_options {
     const struct set_settings *settings;
     bool companion; /* keep the set's tenant, rather than the set */
     bool temporary_mirror;
+    struct turnstile *turnstile; /* outlives the runner */
     int changed_fd; /* an eventfd that is written whenever the view changes or the threads end */
 };
 

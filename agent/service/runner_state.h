@@ -26,6 +26,7 @@ struct runner {
     struct set_source *source; /* the poller's */
     struct set_source_options source_options;
     struct cancel *cancel;
+    struct turnstile *turnstile;
     int changed_fd;
 
     /* The main thread's. */

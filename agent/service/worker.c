@@ -108,6 +108,16 @@ static bool pass_is_due(struct worker *worker, const struct inputs *now)
            !str_eq(now->hold, last->hold) || clock_ms() >= worker->next_pass_ms;
 }
 
+/* Only a first pass and a retry wait for their turn: never a commit, nor an operator. */
+static bool may_begin(struct worker *worker, const struct inputs *now)
+{
+    const struct offer *last = &worker->inputs.offer;
+    bool is_retry = worker->failures > 0 && now->offer.snapshot == last->snapshot &&
+                    now->offer.ticket == last->ticket && json_at(worker->report, "error");
+    return (worker->report && !is_retry) ||
+           turnstile_enter(worker->runner->turnstile, &worker->settings.kube, worker, clock_ms());
+}
+
 /* How long to wait after this report, if nothing else happens. */
 static int64_t next_delay(struct worker *worker, const json_t *report)
 {
@@ -149,6 +159,7 @@ static void run_pass(struct worker *worker, struct inputs *inputs)
 
     unsigned long long requests = runner->kube_requests;
     json_auto_t *report = worker_pass(worker, full);
+    turnstile_leave(runner->turnstile, worker);
     worker_publish(worker, report, true);
 
     worker->pass_ended_ms = clock_ms();
@@ -286,10 +297,12 @@ static void step(struct worker *worker)
         take_over(worker);
 
     CLEANUP(inputs_clear) struct inputs inputs = gather_inputs(worker);
-    if (pass_is_due(worker, &inputs))
+    if (!pass_is_due(worker, &inputs))
+        idle(worker);
+    else if (may_begin(worker, &inputs))
         run_pass(worker, &inputs);
     else
-        idle(worker);
+        sleep_until(worker->runner, clock_ms() + pace_jitter(LEAST_REST_MS));
 }
 
 void worker_run(struct runner *runner)

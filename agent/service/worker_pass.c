@@ -35,6 +35,8 @@ static void on_progress(void *context, const char *doing, size_t done, size_t to
     struct worker *worker = context;
     show_life(worker);
     show_doing(worker->runner, doing);
+    if (str_starts(doing, "waiting"))
+        turnstile_leave(worker->runner->turnstile, worker);
 }
 
 static bool is_interrupted(void *context)
