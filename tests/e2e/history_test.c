@@ -80,7 +80,7 @@ E2E(history, records_a_commit_without_a_restart_and_none_for_a_hand_edit)
 
 E2E(tree, shows_a_set_down_to_its_pods)
 {
-    rollout_sync(fmt("%s%s", config_map("a", "k: v"), web_manifest("Deployment", "web:1", 2)));
+    rollout_sync(fmt("%s%s", map_yaml("a", "k: v"), web_manifest("Deployment", "web:1", 2)));
     web_settle("Deployment", "web:1", 2);
     api_patch("v1/configmaps/a?fieldManager=kubectl-edit", "{\"data\": {\"k\": \"hand\"}}");
 

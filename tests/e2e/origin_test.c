@@ -20,7 +20,7 @@ E2E(origin, shows_the_manifest_or_says_that_only_a_hash_is_kept)
 {
     const char *commit = rollout_sync(
         fmt("%s{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: sample-word}}",
-            config_map("a", "k: v")));
+            map_yaml("a", "k: v")));
 
     const char *shown = assert_exit(agent("origin", "show", "cm/a"), 0).out;
     assert_contains(shown,
@@ -71,7 +71,7 @@ E2E(origin, a_field_that_was_let_go_of_outlives_git)
 
 E2E(origin, refuses_other_edits_and_keeps_them_in_a_file)
 {
-    rollout_sync(config_map("a", "k: v, l: w"));
+    rollout_sync(map_yaml("a", "k: v, l: w"));
     size_t mark = audit_mark();
     assert_contains(assert_exit(edit("cm/a", "true"), 0).out, "cancelled");
     assert_contains(assert_exit(edit("cm/a", ": >\"$1\""), 0).out, "cancelled");
@@ -90,7 +90,7 @@ E2E(origin, refuses_other_edits_and_keeps_them_in_a_file)
 
 E2E(origin, reopens_invalid_text_with_the_error_on_top)
 {
-    rollout_sync(config_map("a", "k: v, l: w"));
+    rollout_sync(map_yaml("a", "k: v, l: w"));
     struct result result = assert_exit(edit("cm/a", "sed -i 's/k: v$/k: a: b/' \"$1\""), 1);
     assert_contains(result.err, "origin.yaml:7: invalid YAML");
     assert_contains(kept_text(result), "k: a: b");
