@@ -27,6 +27,11 @@ static const struct cancel *cancel_on_signals(void)
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+
+    /* A closed terminal should leave no temporary folder behind, unless nohup asked to go on. */
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
     return interruption;
 }
 
@@ -51,6 +56,13 @@ static bool take_words(struct call *call, const struct arguments *arguments, siz
     if (count > command->max_arguments)
         return error_set(err, ERROR_USAGE, "unexpected argument \"%s\"; see `" PROGRAM " help %s`",
                          words[command->max_arguments], command->name);
+
+    const json_t *flags = arguments->shared;
+    if (command->traits & WORD_IS_DIR && !count && !json_at(flags, "dir") &&
+        !json_at(flags, "repo") && !json_at(flags, "config"))
+        return error_set(err, ERROR_USAGE,
+                         "%s needs a file, a folder or -, or else --repo or --config",
+                         command->name);
 
     const struct flag *flag = count ? flag_for_word(command, words[0]) : NULL;
     const char *given = flag ? json_text(arguments->shared, flag->name) : NULL;

@@ -110,6 +110,13 @@ static bool pass_tenant(const struct pass *pass, const struct set_settings *set,
     return check_ready(pass, tenant->name, err);
 }
 
+/* Just after pass_tenant. */
+static bool tenant_is_new(const struct pass *pass)
+{
+    const json_t *report = json_array_get(pass->reports, json_array_size(pass->reports) - 1);
+    return json_int(report, "counts", "created") > 0;
+}
+
 /* The kubeconfig and the whole tree are read before the first write, so bad input changes nothing.
  */
 static bool pass_set(const struct pass *pass, const struct set_settings *set,
@@ -137,6 +144,14 @@ static bool pass_set(const struct pass *pass, const struct set_settings *set,
         (set->tenant && !pass_tenant(pass, set, err)))
         return false;
 
+    if (set->tenant && !pass->kind->writes && tenant_is_new(pass)) {
+        set_engine_release(&engine);
+        settings.kube.as = NULL;
+        log_warning(source->name, "the tenant's account or rights are yet to be made, so its "
+                                  "objects are checked with the agent's");
+        if (!set_engine_open(&settings, &options, &engine, err))
+            return false;
+    }
     for (size_t i = 0; i < snapshot->warnings.count; i++)
         log_warning(source->name, "%s", snapshot->warnings.items[i]);
 

@@ -109,7 +109,6 @@ struct sorter {
     struct strings trail; /* the sets that wait for the one being placed */
 };
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than the file has sets, and its size is capped.
 static bool place(struct sorter *sorter, json_t *set, struct error *err)
 {
     const char *name = json_text(set, "name");

@@ -253,6 +253,8 @@ E2E(delete_command, a_tenants_own_objects_go_last)
     sandbox_write("config.yaml", fmt("state-dir: state\n"
                                      "sets: [{name: %s, dir: repo, tenant: {namespaces: [%s]}}]",
                                      name, home));
+    assert_contains(assert_exit(agent("diff", "--config", "config.yaml"), 1).out,
+                    fmt("create ConfigMap %s/a", home));
     assert_exit(agent("sync", "--config", "config.yaml"), 0);
     assert_contains(assert_exit(operate("status"), 0).out, fmt("Set:        %s.tenant", name));
 
