@@ -103,7 +103,7 @@ static void clear_set(struct set_settings *set)
 static char *unit_folder(const char *variable)
 {
     const char *folders = getenv(variable);
-    return str_empty(folders) ? NULL : xstrndup(folders, strcspn(folders, ":"));
+    return folders && *folders ? xstrndup(folders, strcspn(folders, ":")) : NULL;
 }
 
 static char *default_state_dir(void)

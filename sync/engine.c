@@ -66,6 +66,7 @@ static bool deliver(const struct run *run, const struct choice *choice, struct e
     pass_free(engine->pass);
     engine->pass = pass;
     pass->dry_run = run->dry_run;
+    pass->foreseen = run->dry_run ? run->request.foreseen : NULL;
     pass->adopt = run->request.adopt;
     pass->approve = run->request.approve;
     pass->distrust = run->request.full;

@@ -50,6 +50,9 @@ struct pass_request {
     bool full;    /* list everything again rather than trust the watches */
     bool approve; /* the deletions that this pass would hold */
     bool adopt;   /* objects of other sets */
+    /* For a diff: what the sets before this one would create, as the keys of "namespaces" and
+     * (for CRDs) of "groups". May be NULL. */
+    const json_t *foreseen;
 };
 
 enum idle_result {

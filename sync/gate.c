@@ -132,7 +132,7 @@ static enum gate await_served(struct pass *pass, struct task *task)
 {
     const struct task *crd = crd_of(pass, task->entry);
     bool is_coming = crd && (crd->outcome == OUTCOME_CREATED || crd->outcome == OUTCOME_UPDATED);
-    if (pass->dry_run && is_coming)
+    if (pass->dry_run && (is_coming || json_at(pass->foreseen, "groups", task->entry->id.group)))
         return GATE_OPEN;
 
     CLEANUP(error_clear) struct error err = {0};

@@ -51,8 +51,9 @@ struct pass {
     struct sha1 digest; /* of all the objects: equal for commits that change nothing */
 
     bool dry_run, adopt, approve, distrust;
-    bool returning;   /* to an earlier commit, whose hooks and steps have had their day */
-    json_t *controls; /* and their next end, as they were when it began */
+    const json_t *foreseen; /* the request's, in a dry run */
+    bool returning;         /* to an earlier commit, whose hooks and steps have had their day */
+    json_t *controls;       /* and their next end, as they were when it began */
     time_t controls_end;
     char *source_error; /* see pass_request */
 

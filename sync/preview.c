@@ -66,6 +66,8 @@ const char *preview_excuse(const struct attempt *attempt, const struct kube_repl
     if (reply->status == 422 && attempt->handover.doomed &&
         !strstr(reply->error.message, "immutable"))
         return "fields that would be removed first are in the way";
+    if (reply->status == 404 && json_at(attempt->pass->foreseen, "namespaces", entry->id.namespace))
+        return "its namespace does not exist yet";
     for (size_t i = 0; reply->status >= 400 && i < entry->dependency_count; i++) {
         const struct task *needed = &attempt->pass->tasks[entry->dependencies[i].index];
         if (entry->dependencies[i].need == NEED_SERVED && needed->outcome == OUTCOME_UPDATED)

@@ -110,6 +110,25 @@ static bool pass_tenant(const struct pass *pass, const struct set_settings *set,
     return check_ready(pass, tenant->name, err);
 }
 
+/* A diff leaves unmade what the earlier sets would have made by now. */
+static json_t *foresee(const struct pass *pass)
+{
+    json_t *foreseen = json_object();
+    JSON_EACH_ITEM(pass->reports, report) {
+        JSON_EACH_ITEM(json_at(report, "objects"), object) {
+            struct object_id id = id_from_json(object);
+            const char *dot = strchr(id.name, '.');
+            if (!str_eq(json_text(object, "outcome"), "created"))
+                continue;
+            if (id_is_namespace(&id))
+                json_object_set_new(json_ensure(foreseen, "namespaces"), id.name, json_true());
+            if (id_is_crd(&id) && dot)
+                json_object_set_new(json_ensure(foreseen, "groups"), dot + 1, json_true());
+        }
+    }
+    return foreseen;
+}
+
 /* Just after pass_tenant. */
 static bool tenant_is_new(const struct pass *pass)
 {
@@ -156,8 +175,10 @@ static bool pass_set(const struct pass *pass, const struct set_settings *set,
         log_warning(source->name, "%s", snapshot->warnings.items[i]);
 
     AUTO_FREE char *closed_window = windows_hold(set->windows, time(NULL));
+    json_auto_t *foreseen = foresee(pass);
     const struct pass_request request = {
         .snapshot = snapshot,
+        .foreseen = foreseen,
         .hold_commits = closed_window,
         .full = true,
         .approve = set->approve,

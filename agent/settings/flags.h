@@ -40,7 +40,7 @@ enum flag_place {
 };
 
 /* A table of flags ends with {0}. A command's own flags need no group, place or field. */
-struct flag {
+struct flag { // NOLINT(clang-analyzer-optin.performance.Padding): in the order that rows read best
     const char *name;
     enum flag_type type;
     const char *value; /* what the help calls the value; NULL for a switch */

@@ -157,6 +157,30 @@ E2E(diff_command, tells_git_from_drift_and_exits_as_diff_does)
     assert_exit(operate("diff", "--dir", "nowhere"), 2);
 }
 
+E2E(diff_command, foresees_the_namespaces_and_crds_of_earlier_sets)
+{
+    const char *name = cluster.name;
+    sandbox_write(
+        "base/all.yaml",
+        fmt("{apiVersion: v1, kind: Namespace, metadata: {name: %s-new}}\n---\n"
+            "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n"
+            "metadata: {name: pies.%s.test}\n"
+            "spec: {group: %s.test, scope: Namespaced, names: {kind: Pie, plural: pies},\n"
+            "  versions: [{name: v1, served: true, storage: true,\n"
+            "    schema: {openAPIV3Schema: {type: object}}}]}\n",
+            name, name, name));
+    sandbox_write("app/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
+    sandbox_write("app/b.yaml",
+                  fmt("{apiVersion: %s.test/v1, kind: Pie, metadata: {name: b}}", name));
+    sandbox_write("config.yaml",
+                  fmt("sets:\n- {name: %s-app, dir: app, namespace: %s-new, depends-on: %s}\n"
+                      "- {name: %s, dir: base}\n",
+                      name, name, name, name));
+    assert_contains(assert_exit(agent("diff", "--config", "config.yaml"), 1).out,
+                    fmt("%s-app: 2 to create\n", name));
+    assert_exit(agent("diff", "--config", "config.yaml", "--name", fmt("%s-app", name)), 2);
+}
+
 E2E(diff_command, is_coloured_on_a_terminal_unless_no_color_is_set)
 {
     write_setting("a", "1");
