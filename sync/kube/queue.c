@@ -218,7 +218,9 @@ static void attempt_ended(void *context)
 {
     struct call *call = context;
     struct kube *kube = call->kube;
-    struct verdict verdict = verdict_of_transfer(call->transfer, kube_server(kube));
+    struct verdict verdict = str_eq(str_or(call->request.method, "GET"), "GET")
+                                 ? verdict_of_transfer(call->transfer, kube_server(kube))
+                                 : verdict_of_write(call->transfer, kube_server(kube));
     if (!call->request.quiet)
         kube_report_warnings(kube, call->transfer);
     learn(call, &verdict);

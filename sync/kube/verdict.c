@@ -184,3 +184,16 @@ struct verdict verdict_of_transfer(const struct transfer *transfer, const char *
         verdict.retry_after_ms = retry_after_ms(seconds);
     return verdict;
 }
+
+struct verdict verdict_of_write(const struct transfer *transfer, const char *server)
+{
+    struct verdict verdict = verdict_of_transfer(transfer, server);
+    const char *body = buf_text(&transfer->body);
+    /* A login page says 200 to everything, and a caller that reads no reply would believe it. */
+    if (!verdict.error.kind && body[strspn(body, " \t\r\n")] != '{') {
+        verdict.attempt = ATTEMPT_FAULTED;
+        error_format(&verdict.error, ERROR_UNAVAILABLE, "%s sent a reply that is not a JSON object",
+                     server);
+    }
+    return verdict;
+}

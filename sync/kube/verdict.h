@@ -23,6 +23,8 @@ struct verdict {
 };
 
 struct verdict verdict_of_transfer(const struct transfer *transfer, const char *server);
+/* The same for a write, which succeeds only with an object for an answer. */
+struct verdict verdict_of_write(const struct transfer *transfer, const char *server);
 /* For an HTTP status that is no success. `body` is the reply if that is JSON, else NULL. */
 struct verdict verdict_of_status(long status, const json_t *body, const char *server);
 struct verdict verdict_of_silence(const char *server);

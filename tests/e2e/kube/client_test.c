@@ -124,10 +124,15 @@ E2E(kube_client, keeps_to_its_concurrency_and_reuses_connections)
 E2E(kube_client, tries_again_after_each_passing_fault)
 {
     static const struct fault faults[] = {
-        {FAULT_ANSWER, .status = 401}, {FAULT_ANSWER, .status = 429, .header = "Retry-After: 1"},
-        {FAULT_ANSWER, .status = 500}, {FAULT_ANSWER, .status = 502, .body = "<html>"},
-        {FAULT_ANSWER, .status = 503}, {FAULT_ANSWER, .status = 504},
-        {.kind = FAULT_RESET},         {.kind = FAULT_LOSE_REPLY},
+        {FAULT_ANSWER, .status = 200, .body = "<html>"},
+        {FAULT_ANSWER, .status = 401},
+        {FAULT_ANSWER, .status = 429, .header = "Retry-After: 1"},
+        {FAULT_ANSWER, .status = 500},
+        {FAULT_ANSWER, .status = 502, .body = "<html>"},
+        {FAULT_ANSWER, .status = 503},
+        {FAULT_ANSWER, .status = 504},
+        {.kind = FAULT_RESET},
+        {.kind = FAULT_LOSE_REPLY},
         {.kind = FAULT_TRUNCATE},
     };
     relay_start();
