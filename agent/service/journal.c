@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "agent/log.h"
 #include "agent/service/news.h"
@@ -43,7 +44,7 @@ static bool is_new_cause(struct journal *journal, const char *subject, const cha
 
 static size_t log_objects(struct journal *journal, const json_t *report)
 {
-    size_t count = 0, troubled = 0;
+    size_t count = 0, shown = 0, troubled = 0;
     const json_t *objects = json_at(report, "objects");
     JSON_EACH_ITEM(objects, object) {
         if (!news_concerns(object, NEWS_STATE) || ++troubled > REMEMBERED / 2)
@@ -51,16 +52,23 @@ static size_t log_objects(struct journal *journal, const json_t *report)
         struct object_id id = id_from_json(object);
         AUTO_FREE char *key = id_key(&id);
         AUTO_FREE char *line = report_object_line(object);
-        if (!is_new_cause(journal, key, line) || ++count > OBJECT_LINES)
+        bool failed = str_eq(json_text(object, "outcome"), "failed");
+        if (!is_new_cause(journal, key, line))
             continue;
-        if (str_eq(json_text(object, "outcome"), "failed"))
+        count++;
+        /* An outage fails every object in the same words, and the first can speak for all. */
+        if (failed && !is_new_cause(journal, "reason ", str_or(json_text(object, "reason"), line)))
+            continue;
+        if (++shown > OBJECT_LINES)
+            continue;
+        if (failed)
             log_error(journal->set, "%s", line);
         else
             log_warning(journal->set, "%s", line);
     }
-    if (count > OBJECT_LINES)
+    if (shown && count > MIN(shown, OBJECT_LINES))
         log_warning(journal->set, "and more: `manifest-sync status` lists them");
-    return count;
+    return shown;
 }
 
 static void log_summary(const struct journal *journal, const json_t *report, const char *remark)
