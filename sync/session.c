@@ -64,6 +64,11 @@ void engine_free(struct engine *engine)
     free(engine);
 }
 
+static void warn_of_loss(struct engine *engine, const char *how)
+{
+    session_warn(engine, "the set's record was %s, and is written again from memory", how);
+}
+
 static void on_record_event(void *context, bool deleted, json_t *secret)
 {
     struct engine *engine = context;
@@ -77,6 +82,7 @@ static void on_record_event(void *context, bool deleted, json_t *secret)
     CLEANUP(error_clear) struct error err = {0};
     if (deleted) {
         /* The next save makes it again from memory, so nothing is lost. */
+        warn_of_loss(engine, "deleted");
         str_replace(&record->resource_version, NULL);
         engine->controls_changed = true;
     } else if (!record_from_secret(secret, record->namespace, record->name, &stored, &err)) {
@@ -84,6 +90,8 @@ static void on_record_event(void *context, bool deleted, json_t *secret)
         kube_watch_stop(TAKE(engine->record_watch));
         engine->controls_changed = true;
     } else {
+        if (stored.damaged)
+            warn_of_loss(engine, "damaged");
         engine->controls_changed |=
             stored.damaged || !json_equal(stored.controls, record->controls);
         record_merge(record, &stored);
@@ -151,6 +159,8 @@ static bool read_record(struct engine *engine, struct error *err)
                          options->name, source, options->name);
 
     if (engine->record.name && (!stored.resource_version || stored.damaged)) {
+        if (engine->record.resource_version && !engine->record.damaged)
+            warn_of_loss(engine, stored.damaged ? "damaged" : "deleted");
         record_merge(&engine->record, &stored);
         return true;
     }
