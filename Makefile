@@ -31,7 +31,7 @@ SAY = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 # Targets that install packages first build in a second make, which then finds the libraries.
 JOBS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all libraries clean demo test lint lint-checks bench soak install uninstall deb test-systemd
+.PHONY: all libraries clean demo test test-faults lint lint-checks bench soak install uninstall deb test-systemd
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -54,6 +54,9 @@ test:
 	@tests/scripts/tools install cluster test
 	@$(MAKE) $(JOBS) $(ASAN)/manifest-sync $(ASAN)/unit-tests $(ASAN)/e2e-tests
 	@tests/scripts/run-tests $(ASAN) '$(FILTER)'
+
+test-faults:
+	@TEST_FAULTS=all $(MAKE) --no-print-directory test FILTER='faults/*'
 
 lint:
 	@tests/scripts/packages install build lint
