@@ -16,9 +16,11 @@ struct map {
 };
 
 /* The body may remove the current entry, and no other. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `entry` is declared here
 #define MAP_EACH(map, entry)                                                                       \
     for (struct map_entry *entry = (map)->head, *after_##entry;                                    \
          (entry) && (after_##entry = (entry)->hh.next, 1); (entry) = after_##entry)
+// NOLINTEND(bugprone-macro-parentheses)
 
 void *map_get(const struct map *map, const char *key);
 /* Both return the value that the key had, or NULL. */
