@@ -157,6 +157,42 @@ E2E(secrecy, no_command_shows_a_secret)
     says(0, "delete", "--yes");
 }
 
+static void sync_workload(const char *version)
+{
+    sops_write("repo/web.yaml", "key", "^env$",
+               fmt("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n"
+                   "  selector: {matchLabels: {app: web}}\n  template:\n"
+                   "    metadata: {labels: {app: web}}\n    spec:\n      containers:\n"
+                   "      - {name: web, image: 'web:1', env: [{name: PIN, value: " MARKER
+                   "-%s}]}\n",
+                   version));
+    repo_commit("repo", "Change a decrypted workload");
+    says(0, "sync");
+}
+
+E2E(secrecy, no_view_of_the_cluster_shows_a_secret)
+{
+    set_up();
+    sync_workload("one");
+    WAIT_UNTIL(json_array_size(json_at(api_get("v1/pods"), "items")) == 1);
+    sync_workload("two");
+    WAIT_UNTIL(json_array_size(json_at(api_get("v1/pods"), "items")) == 2);
+
+    const json_t *pod = json_array_get(json_at(api_get("v1/pods"), "items"), 0);
+    says(0, "history", "deploy/web", "-o", "json");
+    assert_contains(says(0, "history", "deploy/web", "--diff", "1", "2"), "***");
+    says(0, "tree", "deploy/web", "-o", "json");
+    says(0, "origin", "show", "deploy/web");
+    says(0, "origin", "show", "secret/plain");
+    says(0, "export");
+    says(2, "export", "deploy/web");
+    says(2, "export", "secret/plain");
+    says(0, "export", "replicasets");
+    says(1, "export", fmt("pod/%s", json_text(pod, "metadata", "name")));
+    assert_contains(agent("export", "deploy/web", "--show-secrets").out, MARKER);
+    check_traces();
+}
+
 E2E(secrecy, the_service_shows_and_sends_no_secret)
 {
     set_up();
