@@ -1,6 +1,7 @@
 #include "sync/gate.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "sync/schedule.h"
 #include "sync/system/clock.h"
@@ -127,35 +128,55 @@ static enum gate not_served(struct pass *pass, struct task *task, const struct m
                           other ? other->version : ""));
 }
 
-/* Discovery lists a custom resource once its CRD is Established. */
+static bool rediscover(struct pass *pass)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    if (!session_rediscover(pass->engine, &err)) {
+        pass_fail(pass, &err);
+        return false;
+    }
+    pass->discovered_at = clock_ms();
+    pass->kinds_outdated = true;
+    return true;
+}
+
+static enum health health_of_crd(const struct pass *pass, const struct task *crd)
+{
+    const struct member *member = crd ? task_member(pass, crd) : NULL;
+    return member ? member->health : HEALTH_HEALTHY;
+}
+
+/* Discovery lists a custom resource soon after its CRD is Established. */
 static enum gate await_served(struct pass *pass, struct task *task)
 {
     const struct task *crd = crd_of(pass, task->entry);
-    bool is_coming = crd && (crd->outcome == OUTCOME_CREATED || crd->outcome == OUTCOME_UPDATED);
-    if (pass->dry_run && (is_coming || json_at(pass->foreseen, "groups", task->entry->id.group)))
+    bool written = crd && (crd->outcome == OUTCOME_CREATED || crd->outcome == OUTCOME_UPDATED);
+    if (pass->dry_run && (written || json_at(pass->foreseen, "groups", task->entry->id.group)))
         return GATE_OPEN;
 
-    CLEANUP(error_clear) struct error err = {0};
     int64_t now = clock_ms();
+    bool is_coming =
+        written || task->waiting_since || health_of_crd(pass, crd) == HEALTH_PROGRESSING;
     if (!task->waiting_since)
         task->waiting_since = now;
-    if (!pass->discovered_at || (is_coming && now >= pass->discovered_at + SERVED_POLL_MS)) {
-        if (!session_rediscover(pass->engine, &err)) {
-            pass_fail(pass, &err);
-            return GATE_WAIT;
-        }
-        pass->discovered_at = clock_ms();
-        pass->kinds_outdated = true;
-    }
+    int64_t waited = now - task->waiting_since, pause = MIN(SERVED_POLL_MS + waited / 8, POLL_MS);
+    if ((!pass->discovered_at || (is_coming && now >= pass->discovered_at + pause)) &&
+        !rediscover(pass))
+        return GATE_WAIT;
     if (resource_of(pass, task->entry))
         return GATE_OPEN;
 
-    const struct member *definition = crd ? task_member(pass, crd) : NULL;
-    if (!is_coming || now >= task->waiting_since + SERVED_LIMIT_MS ||
-        (definition && definition->health == HEALTH_UNHEALTHY))
-        return not_served(pass, task, definition);
+    /* A slow server may take long to establish a large CRD. One that is established and still not
+     * served lacks this version. */
+    enum health health = health_of_crd(pass, crd);
+    bool may_wait =
+        waited < SERVED_LIMIT_MS || (health == HEALTH_PROGRESSING && schedule_may_wait(pass));
+    if (!is_coming || !may_wait || health == HEALTH_UNHEALTHY || pass->dry_run)
+        return not_served(pass, task, crd ? task_member(pass, crd) : NULL);
+    if (waited > POLL_MS)
+        gate_follow_members(pass);
     str_replace(&task->reason, "waiting for its CRD to be served");
-    task->not_before = clock_ms() + SERVED_POLL_MS;
+    task->not_before = clock_ms() + pause;
     return GATE_WAIT;
 }
 

@@ -79,6 +79,9 @@ static struct task *unlink_task(struct pass *pass, struct task **link)
 static void start(struct pass *pass, struct task *task, const struct resource *resource)
 {
     CLEANUP(error_clear) struct error err = {0};
+    /* Whatever it was waiting for has come. */
+    if (task->outcome == OUTCOME_PENDING && !task->must_look)
+        free(TAKE(task->reason));
     bool due = task->must_look || judge_task(pass, task, task_member(pass, task));
     if (due && task->needs_autoscalers) {
         task->needs_autoscalers = false;
