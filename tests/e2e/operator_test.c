@@ -196,7 +196,12 @@ E2E(approve_command, releases_the_objects_that_it_lists)
 E2E(delete_command, asks_on_a_terminal)
 {
     sync_setting("a", "1");
-    static const char *const answers[] = {"\n", "no\n", "\x04", "y\n"};
+    struct terminal *interrupted = terminal_start(.argv = operate_args(ARGS("delete")));
+    terminal_await(interrupted, "[y/N]");
+    terminal_signal(interrupted, SIGINT);
+    assert_contains(assert_exit(terminal_wait(interrupted), 1).out, "nothing was changed");
+
+    static const char *const answers[] = {"\n", "\x04", "y\n"};
     for (size_t i = 0; i < ARRAY_LEN(answers); i++) {
         cr_assert_str_eq(live_setting("a"), "1");
         struct terminal *terminal = terminal_start(.argv = operate_args(ARGS("delete")));
