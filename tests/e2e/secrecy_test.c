@@ -184,7 +184,8 @@ E2E(secrecy, no_view_of_the_cluster_shows_a_secret)
     says(0, "tree", "deploy/web", "-o", "json");
     says(0, "origin", "show", "deploy/web");
     says(0, "origin", "show", "secret/plain");
-    says(0, "export");
+    says(0, "export", "secrets");
+    says(0, "export", "configmaps");
     says(2, "export", "deploy/web");
     says(2, "export", "secret/plain");
     says(0, "export", "replicasets");
