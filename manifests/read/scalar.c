@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "manifests/support/str.h"
+
 #define DIGITS "0123456789"
 
 static const struct word {
@@ -90,6 +92,11 @@ static bool read_integer(const char *text, struct scalar *out_scalar)
         base = letter == 'x' ? 16 : base;
         base = letter == 'b' ? 2 : base;
         digits += 2;
+    }
+    /* kubectl also takes a sign after this one prefix. */
+    if (str_starts(text, "0b")) {
+        negative = *digits == '-';
+        digits = skip_sign(digits);
     }
     if (!*digits || digits[strspn(digits, alphabets[base])])
         return false;

@@ -92,7 +92,7 @@ static bool has_settled(const char *kind, const char *image, size_t count)
     json_int_t available =
         json_int(status, "availableReplicas") + json_int(status, "numberAvailable");
     return available == (json_int_t)count && web_pod_count(image) == count &&
-           web_pod_count(NULL) == count;
+           web_pod_count(NULL) == count && !web_ready_one();
 }
 
 void web_settle(const char *kind, const char *image, size_t count)
