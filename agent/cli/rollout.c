@@ -145,12 +145,11 @@ static bool make_resume(const struct workload *workload, void *context, json_t *
     return true;
 }
 
-static bool make_disown(const struct workload *workload, void *context, json_t **out_patch,
+static bool make_disown(const struct workload *workload, void *while_paused, json_t **out_patch,
                         struct error *err)
 {
-    (void)context;
     (void)err;
-    *out_patch = pause_disown_patch(workload->live);
+    *out_patch = pause_disown_patch(workload->live, while_paused);
     return true;
 }
 
@@ -161,9 +160,10 @@ static bool run_resume(struct call *call, struct error *err)
         return false;
     bool was_paused = pause_is_on(workload.live);
     bool was_held = pause_holds_object(workload.live) && workload.origin;
+    json_auto_t *while_paused = json_incref(workload.live);
     AUTO_FREE char *released = NULL;
     if (!workload_patch(&workload, PAUSE_MANAGER, make_resume, NULL, err) ||
-        !workload_patch(&workload, PAUSE_MANAGER, make_disown, NULL, err) ||
+        !workload_patch(&workload, PAUSE_MANAGER, make_disown, while_paused, err) ||
         (was_held &&
          !control_edit_object(call, &workload.target, control_edit_resume, &released, err)))
         return false;
