@@ -57,7 +57,8 @@ static size_t log_objects(struct journal *journal, const json_t *report)
             continue;
         count++;
         /* An outage fails every object in the same words, and the first can speak for all. */
-        if (failed && !is_new_cause(journal, "reason ", str_or(json_text(object, "reason"), line)))
+        const char *reason = json_text(object, "reason");
+        if (failed && reason && !is_new_cause(journal, "reason ", reason))
             continue;
         if (++shown > OBJECT_LINES)
             continue;
