@@ -37,10 +37,12 @@ const char *const *args_join(const char *const *first, const char *const *second
     return keep(joined);
 }
 
-static const char *tail(const char *text)
+static const char *excerpt(const char *text)
 {
     size_t len = strlen(text);
-    return len > SHOWN_BYTES ? text + len - SHOWN_BYTES : text;
+    if (len <= SHOWN_BYTES)
+        return text;
+    return fmt("%.*s\n[...]\n%s", SHOWN_BYTES / 2, text, text + len - SHOWN_BYTES / 2);
 }
 
 static bool is_overridden(const char *entry, const char *const *changes)
@@ -166,7 +168,7 @@ pid_t job_pid(const struct job *job)
 
 void job_signal(struct job *job, int signal_number)
 {
-    cr_assert(job_running(job), "%s has ended:\n%s", job->command, tail(job_log(job)));
+    cr_assert(job_running(job), "%s has ended:\n%s", job->command, excerpt(job_log(job)));
     kill(job->pid, signal_number);
 }
 
@@ -201,7 +203,7 @@ struct result job_wait(struct job *job)
     int64_t deadline = clock_ms() + patience_ms();
     for (useconds_t pause = 1000; job_running(job); pause += pause < 10000 ? 500 : 0) {
         if (clock_ms() > deadline)
-            cr_assert_fail("%s does not end:\n%s", job->command, tail(job_log(job)));
+            cr_assert_fail("%s does not end:\n%s", job->command, excerpt(job_log(job)));
         usleep(pause);
     }
     return (struct result){job->code, job_output(job), job_log(job), job->command};
@@ -237,7 +239,7 @@ struct result command_run(const struct command *command)
 struct result assert_exit_at(struct result result, int code, const char *file, int line)
 {
     cr_assert_eq(result.code, code, "%s:%d: exit code %d, not %d, from %s\n%s%s", file, line,
-                 result.code, code, result.command, tail(result.out), tail(result.err));
+                 result.code, code, result.command, excerpt(result.out), excerpt(result.err));
     return result;
 }
 
@@ -245,7 +247,7 @@ json_t *result_json(struct result result)
 {
     json_t *value = json_parse(result.out, strlen(result.out));
     cr_assert(value, "no JSON from %s (exit code %d):\n%s%s", result.command, result.code,
-              tail(result.out), tail(result.err));
+              excerpt(result.out), excerpt(result.err));
     return keep_json(value);
 }
 
@@ -265,7 +267,7 @@ void wait_pause(struct wait *wait, const char *condition, const char *file, int 
 
     if (waited > patience_ms()) {
         for (size_t i = 0; i < background_count; i++)
-            fprintf(stderr, "--- %s\n%s", background[i]->command, tail(job_log(background[i])));
+            fprintf(stderr, "--- %s\n%s", background[i]->command, excerpt(job_log(background[i])));
         cr_assert_fail("%s:%d: gave up waiting until %s", file, line, condition);
     }
     /* The longer a wait has lasted, the less it takes from what it waits for. */
