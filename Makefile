@@ -8,8 +8,8 @@ SYSCONFDIR = $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
 UNITDIR = $(PREFIX)/lib/systemd/system
 
 CFLAGS ?= -O2 -g
-LIBRARIES = libgit2 libcurl yaml-0.1 jansson libcrypto libevent libevent_pthreads libsystemd
-TEST_LIBRARIES = criterion libssl
+LIBRARIES = libgit2 libcurl yaml-0.1 jansson libcrypto libssl libevent libevent_pthreads libsystemd
+TEST_LIBRARIES = criterion
 WARNINGS = -Wall -Wextra -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes -Wvla
 LIBRARY_FLAGS := $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
 LANGUAGE = -std=gnu17 -D_GNU_SOURCE -I. -pthread $(LIBRARY_FLAGS)

@@ -1,13 +1,14 @@
-/* Lets only a few sets at a time connect to one cluster. A hundred that start together would open a
- * thousand connections at once, and on a small server all of them would time out. A turn also ends
- * by itself after a few seconds, so a slow set cannot keep others out. Thread-safe. */
+/* Lets only a few sets at a time connect to one cluster and list it. A hundred that start together
+ * would open a thousand connections at once, and on a small server all of them would time out.
+ * A turn ends before anything that can be slow for one set alone, such as applying, waiting or
+ * loading a commit, and at the latest by itself. Thread-safe. */
 #pragma once
 
 #include "sync/kube/client.h"
 
 enum {
     TURNS_AT_ONCE = 4,
-    TURN_MS = 3000,
+    TURN_MS = 30000,
 };
 
 struct turnstile;

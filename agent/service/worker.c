@@ -114,8 +114,11 @@ static bool may_begin(struct worker *worker, const struct inputs *now)
     const struct offer *last = &worker->inputs.offer;
     bool is_retry = worker->failures > 0 && now->offer.snapshot == last->snapshot &&
                     now->offer.ticket == last->ticket && json_at(worker->report, "error");
-    return (worker->report && !is_retry) ||
-           turnstile_enter(worker->runner->turnstile, &worker->settings.kube, worker, clock_ms());
+    if (worker->report && !is_retry)
+        return true;
+    worker->has_turn =
+        turnstile_enter(worker->runner->turnstile, &worker->settings.kube, worker, clock_ms());
+    return worker->has_turn;
 }
 
 /* How long to wait after this report, if nothing else happens. */
@@ -159,7 +162,6 @@ static void run_pass(struct worker *worker, struct inputs *inputs)
 
     unsigned long long requests = runner->kube_requests;
     json_auto_t *report = worker_pass(worker, full);
-    turnstile_leave(runner->turnstile, worker);
     worker_publish(worker, report, true);
 
     worker->pass_ended_ms = clock_ms();

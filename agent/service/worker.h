@@ -33,6 +33,7 @@ struct worker {
 
     unsigned failures;
     bool standing_by;
+    bool has_turn; /* at the turnstile */
     /* On clock_ms. `tidy_ms` is INT64_MAX when there is nothing to give back. */
     int64_t next_pass_ms, full_pass_ms, pass_ended_ms, tidy_ms, patience_ms;
 };

@@ -23,6 +23,13 @@ bool worker_leads(const struct worker *worker)
     return !worker->lease || lease_is_held(worker->lease);
 }
 
+static void end_turn(struct worker *worker)
+{
+    if (worker->has_turn)
+        turnstile_leave(worker->runner->turnstile, worker);
+    worker->has_turn = false;
+}
+
 static void on_warn(void *context, const char *message)
 {
     struct worker *worker = context;
@@ -35,8 +42,7 @@ static void on_progress(void *context, const char *doing, size_t done, size_t to
     struct worker *worker = context;
     show_life(worker);
     show_doing(worker->runner, doing);
-    if (str_starts(doing, "waiting"))
-        turnstile_leave(worker->runner->turnstile, worker);
+    end_turn(worker);
 }
 
 static bool is_interrupted(void *context)
@@ -61,6 +67,7 @@ static bool load_commit(void *context, const char *commit, struct snapshot **out
     if (!runner->source)
         return error_set(err, ERROR_INPUT, "a tenant's objects have no commits");
 
+    end_turn(worker);
     runner->worker_due_ms = clock_ms() + SOURCE_PATIENCE_MS;
     bool loaded = set_source_open(runner->info.settings, &runner->source_options, &source, err) &&
                   source_at(source->source, commit, out_snapshot, err);
@@ -133,6 +140,7 @@ json_t *worker_pass(struct worker *worker, bool full)
     CLEANUP(error_clear) struct error err = {0};
     show_doing(runner, "syncing");
     if (!worker_connect(worker, &err)) {
+        end_turn(worker);
         json_t *report = report_new(runner->info.name, runner->info.source, NULL, NULL);
         report_fail(report, err.message);
         return report;
@@ -147,6 +155,7 @@ json_t *worker_pass(struct worker *worker, bool full)
         .adopt = worker->adopt,
     };
     json_t *report = engine_sync(worker->cluster->engine, &request);
+    end_turn(worker);
 
     bool got_to_apply = !json_at(report, "error") && !report_is(report, RESULT_INTERRUPTED) &&
                         !report_is(report, RESULT_WAITING) && !report_is(report, RESULT_PAUSED);

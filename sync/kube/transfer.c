@@ -1,5 +1,6 @@
 #include "sync/kube/transfer.h"
 
+#include <openssl/ssl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,6 +12,7 @@
 enum {
     MOST_WARNINGS = 32,
     STREAM_BUFFER = 2048,
+    SMALLEST_TLS_RECORD = 512,
     SMALLEST_UPLOAD_BUFFER = 16 << 10,
     /* Below the 90 s after which an API server closes an idle connection. */
     IDLE_CONNECTION_SECONDS = 60,
@@ -149,6 +151,23 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
+/* A stream sends one short request, yet would keep a buffer for the largest record for good. */
+static CURLcode shrink_tls(CURL *easy, void *tls_context, void *unused)
+{
+    (void)easy, (void)unused;
+    SSL_CTX_set_mode(tls_context, SSL_MODE_RELEASE_BUFFERS);
+    SSL_CTX_set_max_send_fragment(tls_context, SMALLEST_TLS_RECORD);
+    return CURLE_OK;
+}
+
+/* Elsewhere the callback would be given another library's context. */
+static bool libcurl_uses_openssl(CURL *easy)
+{
+    const struct curl_tlssessioninfo *tls = NULL;
+    return curl_easy_getinfo(easy, CURLINFO_TLS_SSL_PTR, &tls) == CURLE_OK && tls &&
+           tls->backend == CURLSSLBACKEND_OPENSSL;
+}
+
 /* Hundreds of quiet streams may be open, so each keeps as little memory as it can. */
 static void keep_small(CURL *easy)
 {
@@ -156,6 +175,8 @@ static void keep_small(CURL *easy)
     curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)SMALLEST_UPLOAD_BUFFER);
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, NULL);
     curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+    if (libcurl_uses_openssl(easy))
+        curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, shrink_tls);
 }
 
 struct transfer *transfer_new(struct pool *pool, size_t limit)
