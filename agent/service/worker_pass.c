@@ -114,9 +114,11 @@ bool worker_connect(struct worker *worker, struct error *err)
     if (worker->cluster)
         return true;
     worker->kubeconfig_stamp = kubeconfig_stamp(worker->settings.kube.kubeconfig);
-    if (!set_engine_open(&worker->settings, &options, &worker->cluster, err))
+    struct set_engine *cluster = NULL;
+    if (!set_engine_open(&worker->settings, &options, &cluster, err))
         return false;
-    show_client(runner, worker->cluster->kube);
+    worker->cluster = cluster;
+    show_client(runner, cluster->kube);
     return true;
 }
 
