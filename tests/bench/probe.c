@@ -49,7 +49,7 @@ static void await_text(CURL *curl, const char *collection, const char *name, con
     client_prepare(curl, path, NULL, &events);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, read_until_wanted);
     if (curl_easy_perform(curl) != CURLE_WRITE_ERROR)
-        die("%s/%s never came to hold %s", collection, name, wanted);
+        die("%s/%s never came to hold %s: %s", collection, name, wanted, buf_text(&events));
 }
 
 int main(int argc, char **argv)
@@ -60,8 +60,10 @@ int main(int argc, char **argv)
     client_init("application/merge-patch+json");
     CURL *curl = curl_easy_init();
     AUTO_FREE char *path = xasprintf("%s/%s?fieldManager=kubectl-edit", argv[1], argv[2]);
-    /* This also opens the connection, outside the measurement. */
-    AUTO_FREE char *version = request(curl, path, NULL);
+    /* The object's own version may be too old to watch from, and a list's never is. This also
+     * opens the connection, outside the measurement. */
+    AUTO_FREE char *list = xasprintf("%s?fieldSelector=metadata.name%%3D%s", argv[1], argv[2]);
+    AUTO_FREE char *version = request(curl, list, NULL);
 
     double started = now_ms();
     if (str_eq(argv[4], "edit")) {
