@@ -18,7 +18,7 @@ enum {
     TRUSTED_MS = 10000,
     PERIOD_MS = 2000,
     REQUEST_MS = 4000,
-    RELEASE_MS = 700,
+    RELEASE_MS = 1000,
 };
 
 struct lease {
@@ -258,6 +258,8 @@ static void release(struct lease *lease)
     int64_t deadline_ms = now_ms() + RELEASE_MS;
     while (kube_pending(kube) > 0 && now_ms() < deadline_ms)
         kube_step(kube, 50, &err);
+    if (kube_pending(kube) > 0)
+        log_warning(lease->set, "no time to give the Lease up; a standby waits until it runs out");
 }
 
 void lease_stop(struct lease *lease)

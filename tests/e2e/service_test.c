@@ -189,6 +189,8 @@ E2E(service, feeds_the_watchdog_through_a_long_wait_but_not_when_stuck)
 {
     repo_write("repo", "job.yaml", endless_job);
     repo_commit("repo", "Add a Job");
+    /* A first pass makes too many requests for the short timeout that keeps this test short. */
+    assert_exit(agent_on_set("sync"), 0);
     int systemd = systemd_socket_open("notify");
     cluster_write_kubeconfig("config", cluster.url, cluster.token);
     struct job *service =
@@ -196,7 +198,7 @@ E2E(service, feeds_the_watchdog_through_a_long_wait_but_not_when_stuck)
                                                "--request-timeout=1s", "--listen=127.0.0.1:0")),
                    .env = ARGS(fmt("NOTIFY_SOCKET=%s", sandbox_path("notify")),
                                "WATCHDOG_USEC=600000"));
-    WAIT_UNTIL(is_waiting());
+    WAIT_UNTIL(strstr(systemd_heard(systemd), "WATCHDOG=1") && is_waiting());
     for (int beats = 0; beats < 20; beats++)
         WAIT_UNTIL(strstr(systemd_heard(systemd), "WATCHDOG=1"));
     cr_assert(is_waiting());
