@@ -141,8 +141,9 @@ json_t *apply_stamped_body(const struct attempt *attempt)
     bool repairs = member && str_eq(member->manifest_sha1.hex, task->sha1.hex);
     const char *commit =
         repairs ? str_or(member->commit, NULL) : attempt->pass->order.snapshot->commit;
-    AUTO_FREE char *origin = origin_format(owner, task->entry, &task->sha1, commit,
-                                           repairs ? member->file : object->file);
+    AUTO_FREE char *origin = origin_format(
+        owner, task->entry, &task->sha1, commit, repairs ? member->file : object->file,
+        member && (member->adopted || !*member->manifest_sha1.hex || member->claim != CLAIM_OURS));
     struct hash_rules rules = {&attempt->ignored, object->sensitive ? owner->key : NULL};
     struct sha1 hash = repairs && *member->sha1sum.hex
                            ? member->sha1sum
@@ -293,7 +294,7 @@ static bool needs_live_object(const struct attempt *attempt)
     if (!member)
         return object->policy.mode == POLICY_CREATE_ONLY ||
                (id_is_namespace(&task->entry->id) &&
-                json_at(attempt->pass->engine->record.state, "last"));
+                json_at(attempt->pass->engine->record.state, "size"));
 
     bool is_plain = task->change == CHANGE_MANIFEST || task->change == CHANGE_DRIFT ||
                     task->change == CHANGE_SCALED;

@@ -93,6 +93,8 @@ bool choice_make(struct engine *engine, const struct pass_request *request,
             return false;
     } else {
         choice = (struct choice){snapshot_ref(newest), .is_newest = true};
+        choice.delivered_before = newest->commit && was_in_force(state, newest->commit) &&
+                                  !str_eq(newest->commit, json_text(delivery_of(engine), "commit"));
     }
     *out_choice = choice;
     choice = (struct choice){0};

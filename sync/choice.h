@@ -6,6 +6,7 @@
 struct choice {
     struct snapshot *snapshot; /* NULL where new commits wait and there is no earlier one */
     bool is_newest;
+    bool delivered_before;
     bool returning; /* to a commit that was in force before */
 };
 

@@ -34,9 +34,37 @@ static void close_record(struct pass *pass, json_t *report)
     /* A later sync starts afresh, hooks and all. */
     json_object_del(engine->record.state, "delivery");
     json_object_del(engine->record.state, "jobs");
+    json_object_del(engine->record.state, "failedJobs");
     delivery_note_report(engine, report);
     if (!record_save(engine->kube, &engine->record, &err) && !json_text(report, "error"))
         report_fail(report, err.message);
+}
+
+#define DELETER "manifest-sync delete"
+
+static bool set_pause(void *paused, const struct record *record, json_t *controls,
+                      struct error *err)
+{
+    (void)record;
+    (void)err;
+    if (*(bool *)paused && !control_active(json_at(controls, "pause"), time(NULL)))
+        json_object_set_new(
+            controls, "pause",
+            control_new(DELETER, "the set was deleted; `resume` creates it again", 0));
+    if (!*(bool *)paused && str_eq(json_text(controls, "pause", "by"), DELETER))
+        json_object_del(controls, "pause");
+    return true;
+}
+
+/* A running service would create each object again. Where there is no record, there is none. */
+static void pause_service(struct engine *engine, bool paused)
+{
+    const struct engine_options *options = engine->options;
+    CLEANUP(error_clear) struct error err = {0};
+    if (!record_edit_controls(engine->kube, options->record_namespace, options->name, set_pause,
+                              &paused, &err) &&
+        err.kind != ERROR_NOT_FOUND)
+        session_warn(engine, "%s the set: %s", paused ? "pause" : "resume", err.message);
 }
 
 json_t *engine_delete(struct engine *engine, const struct delete_request *request)
@@ -47,14 +75,19 @@ json_t *engine_delete(struct engine *engine, const struct delete_request *reques
     if (!pass)
         return report;
 
+    if (!request->dry_run)
+        pause_service(engine, true);
     pass->dry_run = request->dry_run;
     pass->approve = request->approve;
     json_object_del(engine->record.state, "rejected");
     json_object_del(engine->record.state, "waiting");
     departure_run(pass, &(struct departure_terms){.whole_set = true, .orphan = request->orphan});
     report = outcome_report(pass, started);
+    bool stays = !all_is_gone(pass);
     if (!request->dry_run)
         close_record(pass, report);
+    if (!request->dry_run && stays)
+        pause_service(engine, false);
     session_forget(engine);
     return report;
 }

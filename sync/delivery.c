@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sync/observe.h"
+#include "sync/outcome.h"
 #include "sync/system/clock.h"
 
 enum {
@@ -45,7 +46,7 @@ static bool members_are_healthy(const struct engine *engine)
         if (member->claim == CLAIM_OURS && !member->is_hook && member->health != HEALTH_HEALTHY)
             return false;
     }
-    return true;
+    return !json_object_size(json_at(engine->record.state, "failedJobs"));
 }
 
 static bool all_are_applied(const struct pass *pass)
@@ -69,65 +70,40 @@ static json_t *delivery_new(const struct pass *pass)
     AUTO_FREE char *seed = xasprintf("%s %s %lld %lld", pass->digest.hex,
                                      str_or(json_text(state, "delivery", "run"), ""),
                                      (long long)time(NULL), (long long)clock_ms());
-    return json_pack("{s:s, s:s, s:b, s:b}", "digest", pass->digest.hex, "run",
-                     digest_sha1(seed, strlen(seed)).hex, "first",
-                     !json_at(state, "census") && !recovered, "quiet",
-                     pass->returning || (recovered && all_are_applied(pass)));
+    return json_pack(
+        "{s:s, s:s, s:b, s:b}", "digest", pass->digest.hex, "run",
+        digest_sha1(seed, strlen(seed)).hex, "first", !json_at(state, "census") && !recovered,
+        "quiet", pass->returning || pass->delivered_before || (recovered && all_are_applied(pass)));
 }
 
-void delivery_begin(struct pass *pass)
+void delivery_store(json_t *state, const char *key, json_t *object)
 {
-    struct engine *engine = pass->engine;
-    json_t *state = engine->record.state;
-    if (engine->options->source)
-        json_set_text(state, "source", engine->options->source);
-
-    if (!str_eq(json_text(state, "delivery", "digest"), pass->digest.hex)) {
-        /* Nobody may have been there to see the commit before become healthy. */
-        if (delivery_is(engine, "applied") && !json_at(state, "rejected") && !pass->list_error &&
-            !pass->returning && members_are_healthy(engine))
-            delivery_note_healthy(engine);
-        json_object_set_new(state, "delivery", delivery_new(pass));
-    }
-    json_set_text(delivery_of(engine), "commit", pass->order.snapshot->commit);
-    bool applied = delivery_is(engine, "applied");
-    for (size_t i = 0; applied && i < pass->order.count; i++)
-        pass->tasks[i].was_applied = true;
-    pass->patient = !engine->options->watch || !delivery_is(engine, "waited");
-}
-
-bool delivery_save(struct pass *pass)
-{
-    CLEANUP(error_clear) struct error err = {0};
-    if (!pass->dry_run && !pass_has_stopped(pass) &&
-        !record_save(pass->engine->kube, &pass->engine->record, &err))
-        pass_fail(pass, &err);
-    return !pass_has_stopped(pass);
-}
-
-/* Takes over `object`, and leaves the key out where it is empty. */
-static void store(json_t *state, const char *key, json_t *object)
-{
-    if (json_object_size(object))
+    if (json_object_size(object) || json_array_size(object))
         json_object_set(state, key, object);
     else
         json_object_del(state, key);
     json_decref(object);
 }
 
-static void note_jobs(struct pass *pass)
+static void forget_jobs(struct pass *pass, const char *list)
 {
+    /* A rollback may yet return to a commit that has them. */
+    bool may_return = pass->engine->options->rollback && !delivery_is(pass->engine, "healthy");
     json_t *state = pass->engine->record.state, *jobs = json_object();
-    JSON_EACH_FIELD(json_at(state, "jobs"), key)
-        if (task_find(pass, key))
+    JSON_EACH_FIELD(json_at(state, list), key)
+        if (may_return || task_find(pass, key))
             json_object_set(jobs, key, JSON_FIELD_VALUE(key));
-    store(state, "jobs", jobs);
+    delivery_store(state, list, jobs);
 }
 
 /* An object that is not written cannot be told that it has moved or must stay. The record can. */
 static void note_unwritten(struct pass *pass)
 {
     json_t *state = pass->engine->record.state, *keep = json_object(), *moved = json_object();
+    if (pass->list_error) {
+        json_object_update(keep, json_at(state, "keep"));
+        json_object_update_new(moved, json_deep_copy(json_at(state, "moved")));
+    }
     MAP_EACH(&pass->engine->members.by_key, entry) {
         const struct member *member = entry->value;
         const struct task *task = task_find(pass, entry->key);
@@ -145,8 +121,45 @@ static void note_unwritten(struct pass *pass)
             json_object_update(json_ensure(moved, member->file),
                                json_at(state, "moved", member->file));
     }
-    store(state, "keep", keep);
-    store(state, "moved", moved);
+    delivery_store(state, "keep", keep);
+    delivery_store(state, "moved", moved);
+}
+
+void delivery_begin(struct pass *pass)
+{
+    struct engine *engine = pass->engine;
+    json_t *state = engine->record.state;
+    if (engine->options->source)
+        json_set_text(state, "source", engine->options->source);
+
+    if (!str_eq(json_text(state, "delivery", "digest"), pass->digest.hex)) {
+        /* Nobody may have been there to see the commit before become healthy. */
+        if (delivery_is(engine, "applied") && !json_at(state, "rejected") && !pass->list_error &&
+            !pass->returning && members_are_healthy(engine))
+            delivery_note_healthy(engine);
+        json_object_set_new(state, "delivery", delivery_new(pass));
+        /* Should this pass be killed, the last one's "in sync" would no longer be true. */
+        json_t *report = outcome_blank(engine, pass->order.snapshot);
+        json_set_text(report, "result", RESULT_SYNCING);
+        json_set_text(report, "health", health_word(HEALTH_PROGRESSING));
+        json_set_text(report, "note", "the pass is under way, or was cut short");
+        json_object_set_new(state, "last", report);
+    }
+    json_set_text(delivery_of(engine), "commit", pass->order.snapshot->commit);
+    note_unwritten(pass);
+    bool applied = delivery_is(engine, "applied");
+    for (size_t i = 0; applied && i < pass->order.count; i++)
+        pass->tasks[i].was_applied = true;
+    pass->patient = !engine->options->watch || !delivery_is(engine, "waited");
+}
+
+bool delivery_save(struct pass *pass)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    pass->record_is_due = false;
+    if (!pass->dry_run && !pass_has_stopped(pass) && !session_save(pass->engine, &err))
+        pass_fail(pass, &err);
+    return !pass_has_stopped(pass);
 }
 
 /* Lets `status` notice a deleted object without Git. */
@@ -183,7 +196,8 @@ void delivery_end(struct pass *pass)
         json_set_text(engine->record.state, "applied", pass->order.snapshot->commit);
         note_census(pass);
     }
-    note_jobs(pass);
+    forget_jobs(pass, "jobs");
+    forget_jobs(pass, "failedJobs");
     note_unwritten(pass);
     observe_narrow_record(pass);
 }

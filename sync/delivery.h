@@ -6,10 +6,10 @@
  *   hooks            by phase and key: started, succeeded, or why it failed
  *   first, quiet     it is the set's first; it runs no hooks
  *   waited           its timeout has passed or it was healthy, so a service waits for it no more
- *   holds            its held deletions stay held until approved
  *   applied, healthy it has been so at least once
- * Beside it stand `jobs` (TTL Jobs that ran), `keep` (never to be pruned, though not annotated),
- * `moved` (files that objects went to without a write), `census` and `recovered`. */
+ * Beside it stand `jobs` and `failedJobs` (TTL Jobs that ran), `keep` (never to be pruned, though
+ * not annotated), `moved` (files that objects went to without a write), `census` and `recovered`.
+ */
 #pragma once
 
 #include "sync/pass.h"
@@ -18,6 +18,9 @@
 json_t *delivery_of(const struct engine *engine);
 bool delivery_is(const struct engine *engine, const char *flag);
 void delivery_mark(struct engine *engine, const char *flag);
+
+/* Takes over an object or array, and leaves the key out where it is empty. */
+void delivery_store(json_t *state, const char *key, json_t *object);
 
 /* Starts a new delivery if the objects differ from the last one's. Members must be observed. */
 void delivery_begin(struct pass *pass);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "sync/contents.h"
-#include "sync/delivery.h"
+#include "sync/holds.h"
 #include "sync/hooks.h"
 #include "sync/removal.h"
 #include "sync/schedule.h"
@@ -74,46 +74,6 @@ static struct leavers find_leavers(struct pass *pass, bool orphan)
         ARRAY_PUSH(leavers.items, leavers.count, leaver);
     }
     return leavers;
-}
-
-static json_t *as_set(const json_t *array)
-{
-    json_t *set = json_object();
-    JSON_EACH_ITEM(array, item)
-        if (json_is_string(item))
-            json_object_set_new(set, json_string_value(item), json_true());
-    return set;
-}
-
-static void plan(struct pass *pass, struct leavers *leavers, const struct departure_terms *terms)
-{
-    const struct engine *engine = pass->engine;
-    const json_t *state = engine->record.state;
-    json_auto_t *held = as_set(json_at(state, "held"));
-    json_auto_t *approved = as_set(json_at(engine->record.controls, "approval", "uids"));
-    /* --approve means what the operator was shown. Where nothing was, it means this pass. */
-    if (pass->approve)
-        json_object_update(approved, held);
-
-    size_t members = 0;
-    MAP_EACH(&engine->members.by_key, entry) {
-        const struct task *task = task_find(pass, entry->key);
-        members += ((const struct member *)entry->value)->claim == CLAIM_OURS &&
-                   !(task && task->outcome == OUTCOME_CREATED);
-    }
-    struct prune_facts facts = {
-        .member_count = members,
-        .tree_is_empty = !pass->order.count && !terms->whole_set,
-        .whole_set = terms->whole_set,
-        .record_was_lost = json_at(state, "recovered") != NULL,
-        .applies_failing = pass_failed_task(pass) != NULL,
-        .passed_over = &pass->order.snapshot->passed_over,
-        .moved = json_at(state, "moved"),
-        .held_before = delivery_is(engine, "holds") && !terms->whole_set ? held : NULL,
-        .approved = approved,
-        .approve_all = pass->approve && (terms->whole_set || !json_object_size(held)),
-    };
-    prune_plan(leavers->items, leavers->count, &facts);
 }
 
 static void overrule(struct pass *pass, struct leaver *leaver, const struct departure_terms *terms)
@@ -221,58 +181,13 @@ static void note_terminating(struct pass *pass, const struct leavers *leavers)
     }
 }
 
-static bool drop_approval(void *context, const struct record *record, json_t *controls,
-                          struct error *err)
-{
-    (void)record;
-    (void)err;
-    if (json_equal(json_at(controls, "approval"), context))
-        json_object_del(controls, "approval");
-    return true;
-}
-
-static void note_holds(struct pass *pass, const struct leavers *leavers)
-{
-    struct engine *engine = pass->engine;
-    struct record *record = &engine->record;
-    json_auto_t *held = json_array();
-    bool undecided = false;
-    for (size_t i = 0; i < leavers->count; i++) {
-        const struct leaver *leaver = &leavers->items[i];
-        if (leaver->verdict == PRUNE_HOLD && json_array_size(held) < HELD_KEPT)
-            json_array_append_new(held, json_string(leaver->member->uid));
-        undecided |= leaver->verdict == PRUNE_HOLD || leaver->verdict == PRUNE_REFUSE;
-    }
-    json_object_del(record->state, "held");
-    if (json_array_size(held))
-        json_object_set(record->state, "held", held);
-    if (!undecided)
-        json_object_del(record->state, "recovered");
-    /* Approving some must not shrink the rest below the mark. A failing apply's holds do end. */
-    if (json_array_size(held) && !pass_failed_task(pass))
-        delivery_mark(engine, "holds");
-}
-
-/* Left there, it would cover an object that comes back to Git and leaves again. */
-static void use_up(struct pass *pass, const json_t *approval)
-{
-    struct engine *engine = pass->engine;
-    struct record *record = &engine->record;
-    CLEANUP(error_clear) struct error err = {0};
-    /* In memory first, so that the watch's echo does not look like an operator's doing. */
-    drop_approval((void *)approval, record, record->controls, &err);
-    if (!record_edit_controls(engine->kube, record->namespace, record->name, drop_approval,
-                              (void *)approval, &err))
-        session_warn(engine, "clear the approval: %s", err.message);
-}
-
 void departure_run(struct pass *pass, const struct departure_terms *terms)
 {
     struct engine *engine = pass->engine;
     CLEANUP(leavers_clear) struct leavers leavers = find_leavers(pass, terms->orphan);
     json_auto_t *approval = json_incref(json_at(engine->record.controls, "approval"));
     if (leavers.count)
-        plan(pass, &leavers, terms);
+        holds_plan(pass, leavers.items, leavers.count, terms->whole_set);
     for (size_t i = 0; i < leavers.count; i++)
         overrule(pass, &leavers.items[i], terms);
 
@@ -287,7 +202,5 @@ void departure_run(struct pass *pass, const struct departure_terms *terms)
     pass->pruned = true;
     if (pass->dry_run || terms->ban || pass_has_stopped(pass))
         return;
-    note_holds(pass, &leavers);
-    if (approval)
-        use_up(pass, approval);
+    holds_note(pass, leavers.items, leavers.count, approval);
 }

@@ -71,6 +71,7 @@ static bool deliver(const struct run *run, const struct choice *choice, struct e
     pass->approve = run->request.approve;
     pass->distrust = run->request.full;
     pass->returning = choice->returning;
+    pass->delivered_before = choice->delivered_before;
     pass->source_error = xstrdup(run->request.source_error);
     pass->controls = json_incref(engine->record.controls);
     pass->controls_end = engine->controls_end;

@@ -77,6 +77,10 @@ json_t *engine_sync(struct engine *engine, const struct pass_request *request);
  * a lost watch that could not be mended. */
 enum idle_result engine_idle(struct engine *engine, int64_t deadline_ms, json_t **out_report);
 
+/* Another process has begun to deliver another commit, which may be newer than the caller's. The
+ * engine writes no more: free it, ask the source again, and make a new one. */
+bool engine_was_overtaken(const struct engine *engine);
+
 /* What engine_sync would do, without a write. The result is a report whose outcomes are those that
  * the pass would have, and whose objects may also have:
  *   diff        a unified diff from the live object, without file headers, secrets masked

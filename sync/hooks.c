@@ -185,6 +185,26 @@ static bool have_ended(struct pass *pass, void *context)
     return true;
 }
 
+/* A generated name does not collide with the run that a newer commit interrupted. */
+static void end_earlier_run(struct pass *pass, const struct task *task)
+{
+    const struct object_id *hook = &original(pass, task)->id;
+    AUTO_FREE char *prefix = xstrndup(hook->name, PREFIX_LIMIT);
+    AUTO_FREE struct member *running = NULL;
+    MAP_EACH(&pass->engine->members.by_key, entry) {
+        const struct member *member = entry->value;
+        if (!running && member->is_hook && member->prunable && !member->never_prune &&
+            id_is(&member->id, hook->group, hook->kind) &&
+            str_eq(member->id.namespace, hook->namespace) && str_starts(member->id.name, prefix) &&
+            strlen(member->id.name) == strlen(task->entry->id.name) && !hooks_keep(pass, member) &&
+            !prune_is_precious(member) &&
+            (member->health == HEALTH_PROGRESSING || member->still_running))
+            running = member_copy(member);
+    }
+    if (running)
+        removal_delete_hook(pass, running);
+}
+
 static void start_wave(struct pass *pass, const struct phase_run *run)
 {
     for (size_t i = 0; i < pass->order.count; i++) {
@@ -195,6 +215,8 @@ static void start_wave(struct pass *pass, const struct phase_run *run)
         if (progress_of(pass, task, run->phase) || task->outcome == OUTCOME_FAILED)
             continue;
         pass->patient = true;
+        if (task->entry->object->generates_name && !pass->dry_run)
+            end_earlier_run(pass, task);
         if (judge_task(pass, task, task_member(pass, task)))
             schedule_add(pass, task);
     }

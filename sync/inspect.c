@@ -1,8 +1,10 @@
 /* Compares the live members with their own annotations. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "sync/autoscalers.h"
 #include "sync/departure.h"
+#include "sync/holds.h"
 #include "sync/observe.h"
 #include "sync/outcome.h"
 #include "sync/plan/diff.h"
@@ -58,12 +60,38 @@ static void add_fields(struct pass *pass, const struct member *member, bool peop
         json_object_set(object, people ? "drift" : "others", rows);
 }
 
+static json_t *read_at(struct engine *engine, const struct object_id *id, const char *version)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    const struct resource *resource =
+        discovery_find(engine->discovery, id->group, version, id->kind);
+    AUTO_FREE char *path = resource ? resource_path(resource, id->namespace, id->name) : NULL;
+    struct kube_request request = session_request(engine, path);
+    json_t *live = NULL;
+    return path && kube_call(engine->kube, &request, &live, &err) ? live : NULL;
+}
+
+/* Kinds are listed at their preferred versions, and the hash is of the version that was applied. */
+static void reread(struct engine *engine, struct map_entry *entry)
+{
+    const struct member *member = entry->value;
+    json_auto_t *preferred = read_at(engine, &member->id, NULL);
+    const char *applied = json_text(owner_entry(&engine->owner, preferred), "apiVersion");
+    const char *slash = applied ? strchr(applied, '/') : NULL;
+    json_auto_t *live = slash ? read_at(engine, &member->id, slash + 1) : NULL;
+    if (!live)
+        return;
+    free(entry->value);
+    entry->value = member_new(live, &engine->owner, NULL, NULL);
+}
+
 static void inspect_member(struct inspection *inspection, const char *key,
                            const struct member *member)
 {
     struct pass *pass = inspection->pass;
     AUTO_FREE char *kind = observe_kind_word(&member->id);
-    if (!member->is_hook && !member->expires && !member->terminating)
+    if (!member->is_hook && !member->expires && !member->terminating &&
+        !holds_is_leftover(pass->engine, member))
         json_object_set_new(inspection->census, kind,
                             json_integer(json_int(inspection->census, kind) + 1));
 
@@ -87,6 +115,20 @@ static void inspect_member(struct inspection *inspection, const char *key,
         report_add(inspection->report, json_incref(object));
     else
         report_count(inspection->report, "unchanged", 1);
+}
+
+static void note_failed_jobs(const struct engine *engine, json_t *report)
+{
+    JSON_EACH_FIELD(json_at(engine->record.state, "failedJobs"), key) {
+        AUTO_FREE char *parts = xstrdup(key);
+        struct object_id id;
+        if (members_get(&engine->members, key) || !id_parse_key(parts, &id))
+            continue;
+        json_t *object = report_object(&id, "unchanged", NULL);
+        outcome_add_health(report, object, HEALTH_UNHEALTHY,
+                           json_string_value(JSON_FIELD_VALUE(key)));
+        report_add(report, object);
+    }
 }
 
 static void note_missing(const struct inspection *inspection)
@@ -114,9 +156,15 @@ static json_t *inspect(struct engine *engine, bool controllers, bool lists_all)
     json_auto_t *census = json_object();
     struct inspection inspection = {pass, report, census, controllers, lists_all, 0};
     /* No watch is open, so the members stay as they are during the requests. */
-    MAP_EACH(&engine->members.by_key, entry)
-        if (((const struct member *)entry->value)->claim == CLAIM_OURS)
-            inspect_member(&inspection, entry->key, entry->value);
+    MAP_EACH(&engine->members.by_key, entry) {
+        const struct member *member = entry->value;
+        if (member->claim != CLAIM_OURS)
+            continue;
+        if (!member->comparable)
+            reread(engine, entry);
+        inspect_member(&inspection, entry->key, entry->value);
+    }
+    note_failed_jobs(engine, report);
     note_missing(&inspection);
     report_finish(report, started);
     session_forget(engine);

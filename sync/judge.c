@@ -47,11 +47,28 @@ void judge_prepare(struct pass *pass)
         mark_applied(pass, snapshot);
 }
 
+static void remember(struct pass *pass, const char *list, const char *key, const char *text)
+{
+    json_t *state = pass->engine->record.state;
+    if (str_eq(json_text(state, list, key), text))
+        return;
+    json_set_text(json_ensure(state, list), key, text);
+    pass->record_is_due = true;
+}
+
 void judge_note_job(struct pass *pass, const struct task *task, const struct member *member)
 {
-    if (member && member->expires && !task_is_hook(task) && !pass->dry_run)
-        json_set_text(json_ensure(pass->engine->record.state, "jobs"), task->entry->key,
-                      task->sha1.hex);
+    const char *key = task->entry->key;
+    if (task_is_hook(task) || pass->dry_run || !id_is(&task->entry->id, "batch", "Job"))
+        return;
+    const json_t *departure = json_at(pass->engine->members.departed, key);
+    if (member) {
+        bool failed = member->expires && member->health == HEALTH_UNHEALTHY;
+        remember(pass, "jobs", key, member->expires ? task->sha1.hex : NULL);
+        remember(pass, "failedJobs", key, failed ? member->health_reason : NULL);
+    } else if (json_int(departure, "health") == HEALTH_UNHEALTHY) {
+        remember(pass, "failedJobs", key, json_text(departure, "reason"));
+    }
 }
 
 static bool job_has_expired(const struct pass *pass, const struct task *task,
@@ -136,10 +153,10 @@ static enum cause cause_of(const struct task *task, const struct member *member)
         return CAUSE_HOOK;
     if (task->change == CHANGE_UNOWNED)
         return CAUSE_ADOPTION;
-    if (task->was_applied)
-        return CAUSE_DRIFT;
     bool same_manifest = member && str_eq(member->manifest_sha1.hex, task->sha1.hex);
-    return same_manifest ? CAUSE_DRIFT : CAUSE_GIT;
+    if (member && member->origin_genuine && *member->manifest_sha1.hex && !same_manifest)
+        return CAUSE_GIT;
+    return same_manifest || task->was_applied ? CAUSE_DRIFT : CAUSE_GIT;
 }
 
 bool judge_task(struct pass *pass, struct task *task, const struct member *member)
@@ -156,6 +173,7 @@ bool judge_task(struct pass *pass, struct task *task, const struct member *membe
         return judge_unchanged(pass, task, member);
 
     task->change = change;
+    task->cause = cause_of(task, member);
     if (change == CHANGE_UNSURE)
         return true;
     if (!know_if_autoscaled(pass, task, member))
@@ -163,14 +181,13 @@ bool judge_task(struct pass *pass, struct task *task, const struct member *membe
     if (change == CHANGE_SCALED && task->autoscaled)
         return judge_unchanged(pass, task, member);
 
-    task->cause = cause_of(task, member);
     if (change == CHANGE_TERMINATING && !task->replacing && !task_is_hook(task))
         return settled(task, OUTCOME_FAILED,
                        xstrdup("it is being deleted, and will be created again once it is gone"));
     if (change == CHANGE_NEWER)
         return settled(task, OUTCOME_FAILED,
                        xstrdup("its origin has a newer format: upgrade manifest-sync"));
-    if (change == CHANGE_FOREIGN && !judge_foreign(pass, task, member))
+    if (member && change == CHANGE_FOREIGN && !judge_foreign(pass, task, member))
         return false;
     return task->replacing || may_write(pass, task, member);
 }

@@ -10,5 +10,5 @@ bool judge_task(struct pass *pass, struct task *task, const struct member *membe
 
 /* Loads the last applied commit where that is the only way to tell drift from a change in Git. */
 void judge_prepare(struct pass *pass);
-/* Remembers that a Job with a TTL has been created from this manifest. */
+/* Remembers that a Job with a TTL has been created from this manifest, and whether it failed. */
 void judge_note_job(struct pass *pass, const struct task *task, const struct member *member);

@@ -78,9 +78,11 @@ static void want_kinds(struct pass *pass)
         if (json_object_get(in_git, word))
             continue;
         want(engine, discovery_find(engine->discovery, id.group, NULL, id.kind), true);
-        if (discovery_group_failed(engine->discovery, id.group)) {
-            session_warn(engine, "the API group %s does not answer, so no %s is pruned", id.group,
-                         id.kind);
+        if (discovery_group_failed(engine->discovery, id.group) &&
+            !discovery_find(engine->discovery, id.group, NULL, id.kind)) {
+            free(pass->blind_spot);
+            pass->blind_spot = xasprintf("the API group %s does not answer, so no %s is pruned",
+                                         id.group, id.kind);
             pass->unsettled = true;
         }
     }
@@ -161,7 +163,26 @@ static void list_kinds(struct pass *pass)
     refresh(pass);
 }
 
-static void note_failures(struct pass *pass)
+/* Rights may differ from one namespace to the next. A refusal matters where members are missing. */
+static const struct error *hiding_refusal(const struct engine *engine, const char *word,
+                                          const struct object_id *kind)
+{
+    const struct error *refusal = NULL;
+    JSON_EACH_FIELD(engine->namespaces, namespace)
+        if (!refusal)
+            refusal = feeds_failure(&engine->feeds, kind->group, kind->kind, namespace);
+    if (!refusal)
+        return NULL;
+    json_int_t unseen = json_int(engine->record.state, "census", word);
+    MAP_EACH(&engine->members.by_key, entry) {
+        const struct member *member = entry->value;
+        unseen -= id_is(&member->id, kind->group, kind->kind) &&
+                  !feeds_failure(&engine->feeds, kind->group, kind->kind, member->id.namespace);
+    }
+    return unseen > 0 ? refusal : NULL;
+}
+
+static void note_failures(struct pass *pass, bool with_census)
 {
     struct engine *engine = pass->engine;
     for (size_t i = 0; i < pass->order.count; i++) {
@@ -182,6 +203,8 @@ static void note_failures(struct pass *pass)
         AUTO_FREE char *copy = xstrdup(word);
         struct object_id id = kind_from_word(copy);
         const struct error *failure = feeds_failure(&engine->feeds, id.group, id.kind, NULL);
+        if (!failure && with_census)
+            failure = hiding_refusal(engine, word, &id);
         if (failure && !pass->list_error)
             pass->list_error = xasprintf("list %s: %s", id.kind, failure->message);
     }
@@ -205,7 +228,7 @@ void observe_members(struct pass *pass, bool distrust)
     if (!pass_has_stopped(pass))
         list_kinds(pass);
     map_clear(&engine->members.changed);
-    note_failures(pass);
+    note_failures(pass, true);
 }
 
 void observe_again(struct pass *pass)
@@ -223,23 +246,21 @@ void observe_again(struct pass *pass)
     else
         feeds_rewant(feeds);
     list_kinds(pass);
-    note_failures(pass);
+    note_failures(pass, false);
 
     /* No event told of what happened in the gap. */
     for (size_t i = 0; watch_was_lost && i < pass->order.count; i++)
         map_put(&pass->engine->members.changed, pass->order.entries[i].key, pass);
 }
 
-bool observe_widen_record(struct pass *pass)
+void observe_widen_record(struct pass *pass)
 {
     struct record *record = &pass->engine->record;
-    size_t before = json_object_size(record->kinds) + json_object_size(record->namespaces);
     for (size_t i = 0; i < pass->order.count; i++) {
         const struct task *task = &pass->tasks[i];
         if (is_applied(task->entry) && task->outcome != OUTCOME_FAILED)
             note_place(record->kinds, record->namespaces, &task->entry->id);
     }
-    return json_object_size(record->kinds) + json_object_size(record->namespaces) > before;
 }
 
 /* Takes out of `words` what `used` lacks. */

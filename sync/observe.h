@@ -9,9 +9,8 @@ void observe_members(struct pass *pass, bool distrust);
 /* Again, in mid-pass: after a CRD has changed what is served, or a watch was lost. */
 void observe_again(struct pass *pass);
 
-/* Adds Git's kinds and namespaces to the record. True if it grew, and so must be saved before any
- * of their members is written. */
-bool observe_widen_record(struct pass *pass);
+/* Adds Git's kinds and namespaces to the record, which must be saved before any member is. */
+void observe_widen_record(struct pass *pass);
 /* Takes out those that are known to have no member left. */
 void observe_narrow_record(struct pass *pass);
 

@@ -61,14 +61,14 @@ static const char *error_of(const struct pass *pass)
 {
     if (pass->failure.kind)
         return pass->failure.message;
-    return pass->source_error ? pass->source_error : pass->list_error;
+    return str_or(pass->source_error, str_or(pass->list_error, pass->blind_spot));
 }
 
 static void set_result(json_t *report, const struct pass *pass)
 {
     const struct engine_options *options = pass->engine->options;
     bool ailing = !str_eq(json_text(report, "health"), health_word(HEALTH_HEALTHY));
-    if (pass->interrupted) {
+    if (pass->interrupted || pass->engine->record.overtaken) {
         json_set_text(report, "result", RESULT_INTERRUPTED);
     } else if (error_of(pass)) {
         report_fail(report, error_of(pass));

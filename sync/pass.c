@@ -116,6 +116,7 @@ void pass_free(struct pass *pass)
     free(pass->source_error);
     error_clear(&pass->failure);
     free(pass->list_error);
+    free(pass->blind_spot);
     free(pass->unhealthy);
     json_decref(pass->controls);
     json_decref(pass->departures);
@@ -126,7 +127,7 @@ void pass_free(struct pass *pass)
 
 bool pass_has_stopped(const struct pass *pass)
 {
-    return pass->interrupted || pass->failure.kind;
+    return pass->interrupted || pass->failure.kind || pass->engine->record.overtaken;
 }
 
 void pass_fail(struct pass *pass, struct error *err)

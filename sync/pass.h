@@ -48,40 +48,47 @@ struct pass {
     struct engine *engine;
     struct order order;
     struct task *tasks; /* one for each entry */
-    struct sha1 digest; /* of all the objects: equal for commits that change nothing */
 
-    bool dry_run, adopt, approve, distrust;
-    const json_t *foreseen; /* the request's, in a dry run */
-    bool returning;         /* to an earlier commit, whose hooks and steps have had their day */
+    /* What it was asked. */
+    const json_t *foreseen; /* see pass_request; only in a dry run */
+    char *source_error;     /* see pass_request */
     json_t *controls;       /* and their next end, as they were when it began */
     time_t controls_end;
-    char *source_error; /* see pass_request */
+    struct sha1 digest; /* of all the objects: equal for commits that change nothing */
+    bool dry_run, adopt, approve, distrust;
+    bool returning;        /* to an earlier commit, whose hooks and steps have had their day */
+    bool delivered_before; /* the commit is the newest again, and its hooks have run */
 
+    /* How it went. */
     struct error failure; /* of the pass as a whole */
     char *list_error;     /* some members are unknown: applies go on, and nothing is pruned */
+    char *blind_spot;     /* a kind that has left Git cannot be seen; others are pruned */
     char *unhealthy;      /* what a wait for health ended on */
-    bool interrupted;
-    bool commit_failed;    /* the commit itself is at fault, and has never been healthy */
-    bool unfinished;       /* a wave or a hook is still to come */
-    bool pruned;           /* `departures` is complete */
+    json_t *departures;   /* from a key to the report's object, for what left Git */
+    bool pruned;          /* `departures` is complete */
+    bool interrupted, timed_out;
+    bool commit_failed; /* the commit itself is at fault, and has never been healthy */
+    bool unfinished;    /* a post-sync hook is still to come */
+
+    /* What is to follow. */
     bool stalled;          /* something waits for an object's health */
     bool unsettled;        /* another pass might get further, though nothing changes */
     bool wants_another;    /* something happened that only a whole pass can deal with */
     bool outcomes_changed; /* since the last report */
     bool suspended;        /* no repairs until the next pass */
 
-    bool patient;     /* waits may last */
-    int64_t deadline; /* for them; 0 until the first begins */
-    bool timed_out;
-    int64_t discovered_at;
+    /* The scheduler's. */
+    bool patient;        /* waits may last */
+    bool record_is_due;  /* it holds what must survive a kill, so save it soon */
     bool kinds_outdated; /* a CRD was written or served since the kinds were listed */
     bool stop_steps;     /* nobody will be watching, so pause stepped rollouts where they are */
-
+    int unanswered;      /* failures in a row in which the server said nothing */
+    int64_t deadline;    /* for waits; 0 until the first begins */
+    int64_t discovered_at;
     struct task *queue, **queue_end;
     size_t queued_total, queued_done, writing[TIER_NAMESPACED + 1];
-    int unanswered; /* failures in a row in which the server said nothing */
 
-    json_t *departures;  /* from a key to the report's object, for what left Git */
+    /* What was asked of the cluster on the side. */
     json_t *autoscalers; /* from a namespace to the keys that they target */
     json_t *pod_words;   /* from a workload's key to what is wrong with its Pods */
 };

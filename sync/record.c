@@ -146,6 +146,12 @@ static void set_object(json_t *secret, const char *key, const json_t *value)
     set_data(secret, key, text);
 }
 
+static struct sha1 print_of(const json_t *value)
+{
+    AUTO_FREE char *text = json_canonical(value);
+    return digest_sha1(text, strlen(text));
+}
+
 /* All that the agent writes, as a merge patch. */
 static json_t *content_of(const struct record *record, struct sha1 *out_print)
 {
@@ -159,9 +165,7 @@ static json_t *content_of(const struct record *record, struct sha1 *out_print)
     set_words(annotations, ANNOTATION_NAMESPACES, record->namespaces);
     set_data(secret, "key", record->key);
     set_object(secret, "state", record->state);
-
-    AUTO_FREE char *text = json_canonical(secret);
-    *out_print = digest_sha1(text, strlen(text));
+    *out_print = print_of(secret);
     return secret;
 }
 
@@ -189,6 +193,7 @@ bool record_from_secret(const json_t *secret, const char *namespace, const char 
     if (key)
         str_replace(&record.key, key);
     record.damaged = !has_state || !key || !json_text(annotations, ANNOTATION_KINDS);
+    record.stored_state = print_of(record.state);
     if (!record.damaged)
         json_decref(content_of(&record, &record.stored));
     *out_record = record;
@@ -237,6 +242,10 @@ bool record_list(struct kube *kube, const char *namespace, struct strings *out_n
 
 void record_merge(struct record *record, const struct record *stored)
 {
+    const char *run = json_text(stored->state, "delivery", "run");
+    record->overtaken |= run && !str_eq(run, json_text(record->state, "delivery", "run")) &&
+                         !str_eq(stored->stored_state.hex, record->stored_state.hex);
+    record->stored_state = stored->stored_state;
     json_object_update(record->kinds, stored->kinds);
     json_object_update(record->namespaces, stored->namespaces);
     str_replace(&record->resource_version, stored->resource_version);
@@ -282,11 +291,13 @@ bool record_save(struct kube *kube, struct record *record, struct error *err)
     for (int attempt = 1;; attempt++) {
         struct sha1 print;
         json_auto_t *secret = content_of(record, &print);
-        if (record->resource_version && str_eq(print.hex, record->stored.hex))
+        if (record->overtaken ||
+            (record->resource_version && str_eq(print.hex, record->stored.hex)))
             return true;
         bool existed = record->resource_version != NULL;
         if (write_secret(kube, record, secret, err)) {
             record->stored = print;
+            record->stored_state = print_of(record->state);
             record->damaged = false;
             return true;
         }

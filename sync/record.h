@@ -9,14 +9,16 @@
 #define RECORD_DEFAULT_NAMESPACE "kube-system"
 
 struct record {
-    char *name, *namespace; /* of the set, and of the Secret */
-    char *id;               /* the ApplySet id */
-    char *key;              /* keys the hashes of Secrets */
-    char *resource_version; /* NULL while the cluster has no such record */
-    bool damaged;           /* it exists and could not be read; the next save replaces it */
-    struct sha1 stored;     /* of the content last read or written */
-    json_t *kinds;          /* keys are "Kind" or "Kind.group" */
-    json_t *namespaces;     /* keys are the namespaces of members */
+    char *name, *namespace;   /* of the set, and of the Secret */
+    char *id;                 /* the ApplySet id */
+    char *key;                /* keys the hashes of Secrets */
+    char *resource_version;   /* NULL while the cluster has no such record */
+    bool damaged;             /* it exists and could not be read; the next save replaces it */
+    struct sha1 stored;       /* of the content last read or written */
+    struct sha1 stored_state; /* of its state alone */
+    bool overtaken;           /* another process has begun to deliver another commit */
+    json_t *kinds;            /* keys are "Kind" or "Kind.group" */
+    json_t *namespaces;       /* keys are the namespaces of members */
     /* The agent writes `state`:
      *   source     where the set comes from, without credentials
      *   last       the latest report that differed from the one before, its objects capped
@@ -49,7 +51,8 @@ void record_clear(struct record *record);
 bool record_from_secret(const json_t *secret, const char *namespace, const char *name,
                         struct record *out_record, struct error *err);
 /* Stores all but the controls, unless it is stored already. Takes in another writer's kinds,
- * namespaces and controls, and makes the Secret anew where it is gone. */
+ * namespaces and controls, and makes the Secret anew where it is gone. Once overtaken, it stores
+ * nothing. */
 bool record_save(struct kube *kube, struct record *record, struct error *err);
 /* Takes in what another writer stored. */
 void record_merge(struct record *record, const struct record *stored);

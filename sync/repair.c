@@ -50,7 +50,7 @@ void repair_record(struct engine *engine, json_t *report)
     CLEANUP(error_clear) struct error err = {0};
     engine->save_at = 0;
     note(engine, report);
-    if (record_save(engine->kube, &engine->record, &err) || err.kind == ERROR_CANCELLED)
+    if (session_save(engine, &err) || err.kind == ERROR_CANCELLED)
         return;
     if (!json_text(report, "error"))
         report_fail(report, err.message);
@@ -114,7 +114,7 @@ static void save_if_due(struct engine *engine)
     if (!has_passed(engine->save_at))
         return;
     engine->save_at = 0;
-    if (!record_save(engine->kube, &engine->record, &err) && err.kind != ERROR_CANCELLED)
+    if (!session_save(engine, &err) && err.kind != ERROR_CANCELLED)
         session_warn(engine, "%s", err.message);
 }
 
@@ -143,7 +143,7 @@ enum idle_result engine_idle(struct engine *engine, int64_t deadline_ms, json_t 
                     (pass && !pass->suspended && !pass_has_stopped(pass) &&
                      (pass->wants_another || engine->members.health_changed));
     int64_t pause = has_work ? 0 : next_moment(engine, deadline_ms) - clock_ms();
-    if (!kube_step(engine->kube, pause > 0 ? pause : 0, &err))
+    if (!kube_step(engine->kube, pause > 0 ? pause : 0, &err) || engine->record.overtaken)
         return IDLE_WOKEN;
 
     if (needs_pass(engine))

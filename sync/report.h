@@ -30,6 +30,7 @@
 #define RESULT_TERMINATING "terminating" /* all is done, and deleted objects have yet to go */
 #define RESULT_ROLLED_BACK "rolled-back" /* an earlier commit is in force, as `rejected` says */
 #define RESULT_WAITING "waiting"         /* a pin or a window holds back the commit in `waiting` */
+#define RESULT_SYNCING "syncing" /* only in the record, until the pass of a new commit ends */
 #define RESULT_PAUSED "paused"
 #define RESULT_INTERRUPTED "interrupted"
 

@@ -4,6 +4,7 @@
 
 #include "sync/apply.h"
 #include "sync/autoscalers.h"
+#include "sync/delivery.h"
 #include "sync/departure.h"
 #include "sync/gate.h"
 #include "sync/judge.h"
@@ -202,10 +203,13 @@ bool schedule_run(struct pass *pass, const struct condition *until)
     CLEANUP(error_clear) struct error err = {0};
     int64_t limit = until && until->limit_ms ? clock_ms() + until->limit_ms : 0;
     while (!pass_has_stopped(pass)) {
+        size_t done_before = pass->queued_done;
         queue_repairs(pass);
         int64_t next = start_ready(pass);
-        bool idle = !writing(pass);
         follow_kinds(pass, pass->queue || until);
+        if (pass->record_is_due)
+            delivery_save(pass);
+        bool idle = !writing(pass);
         if (idle && !pass->queue) {
             if (!until || until->holds(pass, until->context))
                 return !pass_has_stopped(pass);
@@ -219,7 +223,8 @@ bool schedule_run(struct pass *pass, const struct condition *until)
         check_interruption(pass, idle);
         int64_t pause = pass_has_stopped(pass) ? 0 : next - clock_ms();
         /* A request that was waited for just now may have let events in. */
-        if (pause < 0 || (idle && !pass->queue && map_count(&pass->engine->members.changed)))
+        if (pause < 0 || pass->queued_done != done_before ||
+            (idle && !pass->queue && map_count(&pass->engine->members.changed)))
             pause = 0;
         if (!kube_step(pass->engine->kube, pause, &err))
             pass_fail(pass, &err);

@@ -164,6 +164,10 @@ static bool read_record(struct engine *engine, struct error *err)
         record_merge(&engine->record, &stored);
         return true;
     }
+    if (engine->record.name && options->watch)
+        record_merge(&engine->record, &stored);
+    if (!session_leads(engine, err))
+        return false;
     /* Hashes that were checked with another key say nothing. */
     if (engine->record.name && !str_eq(engine->record.key, stored.key)) {
         feeds_begin(&engine->feeds, true);
@@ -206,7 +210,29 @@ bool session_connect(struct engine *engine, bool distrust, struct error *err)
         note_end(engine, JSON_FIELD_VALUE(name));
     JSON_EACH_FIELD(json_at(controls, "objects"), key)
         note_end(engine, JSON_FIELD_VALUE(key));
-    return (engine->discovery && !distrust) || session_rediscover(engine, err);
+    return session_leads(engine, err) &&
+           ((engine->discovery && !distrust) || session_rediscover(engine, err));
+}
+
+bool engine_was_overtaken(const struct engine *engine)
+{
+    return engine->record.overtaken;
+}
+
+bool session_leads(const struct engine *engine, struct error *err)
+{
+    if (!engine->record.overtaken)
+        return true;
+    return error_set(err, engine->options->watch ? ERROR_CANCELLED : ERROR_CONFLICT,
+                     "another process has begun to sync this set: try again when it is done");
+}
+
+bool session_save(struct engine *engine, struct error *err)
+{
+    json_auto_t *controls = json_incref(engine->record.controls);
+    bool saved = record_save(engine->kube, &engine->record, err);
+    engine->controls_changed |= !json_equal(controls, engine->record.controls);
+    return saved && session_leads(engine, err);
 }
 
 bool session_rediscover(struct engine *engine, struct error *err)

@@ -37,6 +37,10 @@ struct engine {
 bool session_connect(struct engine *engine, bool distrust, struct error *err);
 /* Drops the record and the members, after a dry run has changed them in memory. */
 void session_forget(struct engine *engine);
+/* record_save, which also notices new controls. False once overtaken, as session_leads is. */
+bool session_save(struct engine *engine, struct error *err);
+/* False when another process has begun to deliver another commit. That interrupts a service. */
+bool session_leads(const struct engine *engine, struct error *err);
 bool session_rediscover(struct engine *engine, struct error *err);
 /* The record and every kind are watched, so that nothing can change unseen. */
 bool session_is_live(const struct engine *engine);

@@ -153,7 +153,8 @@ void pass_run(struct pass *pass)
     if (pass_has_stopped(pass))
         return;
     delivery_begin(pass);
-    if ((observe_widen_record(pass) || !engine->record.resource_version) && !delivery_save(pass))
+    observe_widen_record(pass);
+    if (!delivery_save(pass))
         return;
 
     plan(pass);

@@ -24,6 +24,11 @@ enum health wait_health_of(const struct pass *pass, const struct task *task, con
     if (member)
         return member->health;
 
+    const char *failure = json_text(pass->engine->record.state, "failedJobs", task->entry->key);
+    if (failure) {
+        *out_why = failure;
+        return HEALTH_UNHEALTHY;
+    }
     const json_t *departure = json_at(pass->engine->members.departed, task->entry->key);
     if (json_int(departure, "health") != HEALTH_UNHEALTHY)
         return HEALTH_HEALTHY;

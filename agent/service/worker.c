@@ -288,6 +288,18 @@ static struct kube_options as_self(const struct worker *worker)
     return options;
 }
 
+/* A `sync` from elsewhere may have applied a commit that our last poll did not see yet. */
+static void catch_up(struct worker *worker)
+{
+    log_info(worker->runner->info.name, "another process has synced this set: polling again");
+    worker_disconnect(worker);
+    inputs_clear(&worker->inputs);
+    json_decref(TAKE(worker->report));
+    worker->patience_ms = clock_ms() + FIRST_POLL_PATIENCE_MS;
+    LOCK(&worker->runner->monitor);
+    poller_start_over(worker->runner);
+}
+
 static void step(struct worker *worker)
 {
     worker->runner->worker_due_ms = clock_ms();
@@ -297,6 +309,8 @@ static void step(struct worker *worker)
     }
     if (worker->standing_by)
         take_over(worker);
+    if (worker->cluster && engine_was_overtaken(worker->cluster->engine))
+        catch_up(worker);
 
     CLEANUP(inputs_clear) struct inputs inputs = gather_inputs(worker);
     if (!pass_is_due(worker, &inputs))

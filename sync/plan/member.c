@@ -59,8 +59,10 @@ static void read_claim(struct member *member, const struct tenure *tenure, const
     bool has_managers = json_array_size(json_at(metadata, "managedFields")) > 0;
     member->prunable = member->labelled && (ours || !has_managers);
     /* `kubectl rollout undo` brings an older origin back. */
+    static const char origin_field[] = "f:" ANNOTATION_ORIGIN;
     member->origin_genuine =
-        !ours || json_at(ours, "fieldsV1", "f:metadata", "f:annotations", "f:" ANNOTATION_ORIGIN);
+        !ours || json_at(ours, "fieldsV1", "f:metadata", "f:annotations", origin_field);
+    member->adopted = json_is_true(json_at(origin, "adopted"));
     member->commit = json_text(origin, "commit");
     member->file = json_text(origin, "file");
     member->manifest_sha1 = sha1_from(json_text(origin, "sha1"));
@@ -158,6 +160,28 @@ struct member *member_copy(const struct member *original)
     return member;
 }
 
+/* Only Git may exempt an object from repair, so what others annotated it with does not count. */
+static void distrust_others(struct policy *policy, const json_t *live, const json_t *ours)
+{
+    if (!ours || (policy->mode == POLICY_SYNC && !policy->ignore_fields.count && !policy->hooks))
+        return;
+    json_auto_t *owned = json_pack("{s:O?, s:O?}", "apiVersion", json_at(live, "apiVersion"),
+                                   "kind", json_at(live, "kind"));
+    static const char *const parts[] = {"f:annotations", "f:labels"};
+    for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+        JSON_EACH_FIELD(json_at(ours, "fieldsV1", "f:metadata", parts[i]), step)
+            if (str_starts(step, "f:"))
+                json_object_set(json_ensure(owned, "metadata", parts[i] + 2), step + 2,
+                                json_at(live, "metadata", parts[i] + 2, step + 2));
+
+    CLEANUP(error_clear) struct error unreadable = {0};
+    bool never_prune = policy->never_prune || policy->mode == POLICY_IGNORE;
+    policy_clear(policy);
+    *policy = (struct policy){0};
+    policy_read(owned, policy, &unreadable);
+    policy->never_prune |= never_prune;
+}
+
 struct member *member_new(const json_t *live, const struct owner *owner, const json_t *body,
                           struct sha1 *out_hash)
 {
@@ -168,6 +192,7 @@ struct member *member_new(const json_t *live, const struct owner *owner, const j
     CLEANUP(strings_clear) struct strings ignored = {0};
     struct member member = {.id = member_id(live, &group), .origin_replicas = -1};
     bool policy_is_clear = policy_read(live, &policy, &unreadable);
+    distrust_others(&policy, live, owner_entry(owner, live));
     wire_ignored(&member.id, &policy, &ignored);
 
     struct tenure tenure = {owner, &member.id, live, &ignored};

@@ -45,6 +45,7 @@ struct member {
     bool expires : 1;       /* a Job with a TTL */
     bool still_running : 1; /* a Pod that has not ended */
     bool sensitive : 1;
+    bool adopted : 1;         /* it was there before the set */
     bool left_alone : 1;      /* its policy is create-only */
     bool has_controllers : 1; /* they own fields other than status */
 };

@@ -25,12 +25,14 @@ long long origin_replicas(const struct object *object)
 }
 
 char *origin_format(const struct owner *owner, const struct entry *entry, const struct sha1 *sha1,
-                    const char *commit, const char *file)
+                    const char *commit, const char *file, bool adopted)
 {
     const struct object *object = entry->object;
     json_auto_t *origin = json_pack("{s:i, s:s, s:o, s:s?, s:o, s:s}", "format", ORIGIN_FORMAT,
                                     "set", owner->name, "object", id_to_json(&entry->id), "commit",
                                     commit, "file", json_string_lossy(file), "sha1", sha1->hex);
+    if (adopted)
+        json_object_set_new(origin, "adopted", json_true());
     if (object->sensitive)
         json_object_set_new(origin, "keyed", json_true());
     else if (origin_replicas(object) >= 0)

@@ -13,12 +13,12 @@ struct sha1 origin_sha1(const struct owner *owner, const struct object *object);
 
 /* The annotation's text, for the caller to free. `commit` is NULL for a folder. */
 char *origin_format(const struct owner *owner, const struct entry *entry, const struct sha1 *sha1,
-                    const char *commit, const char *file);
+                    const char *commit, const char *file, bool adopted);
 
 /* Parses an annotation's text into a new object, or returns NULL:
  *   format, set, object {group, kind, namespace, name}, commit, file, sha1,
- *   keyed (for sensitive objects), replicas (where Git sets them), manifest (where it is kept).
- * Leaving the manifest out saves most of the time. `text` may be NULL. */
+ *   adopted, keyed (for sensitive objects), replicas (where Git sets them), manifest (where it is
+ * kept). Leaving the manifest out saves most of the time. `text` may be NULL. */
 json_t *origin_parse(const char *text, bool with_manifest);
 /* False for an origin that was copied here from another object. */
 bool origin_is_about(const json_t *origin, const struct object_id *id);

@@ -160,11 +160,11 @@ static char *reason_to_hold(const struct member *member, const struct prune_fact
     if (!facts->whole_set && !member->is_hook && leaving > MASS_DELETION &&
         leaving * 2 > facts->member_count)
         return xasprintf("%zu of the set's %zu objects would be deleted", leaving,
-                         facts->member_count);
-    if (facts->applies_failing)
-        return xstrdup("an object failed to apply, and may be this one's replacement");
+                         leaving > facts->member_count ? leaving : facts->member_count);
+    if (facts->going_back && member->adopted)
+        return xstrdup("it existed before the set adopted it, which going back cannot undo");
     if (json_at(facts->held_before, member->uid))
-        return xstrdup("it was held for this commit, and is not approved");
+        return xstrdup("an earlier pass held it, and it is not approved");
     return NULL;
 }
 
@@ -186,6 +186,10 @@ void prune_plan(struct leaver *leavers, size_t count, const struct prune_facts *
             leaver->reason = xstrdup("it is marked never to be deleted");
         } else {
             leaver->reason = approved ? NULL : reason_to_hold(leaver->member, facts, leaving);
+            leaver->brief = !approved && !leaver->reason && facts->applies_failing;
+            if (leaver->brief)
+                leaver->reason =
+                    xstrdup("an object failed to apply, and may be this one's replacement");
             leaver->verdict = leaver->reason ? PRUNE_HOLD : PRUNE_DELETE;
         }
     }

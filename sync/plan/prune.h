@@ -17,15 +17,17 @@ struct leaver {
     struct member *member;
     enum prune_verdict verdict;
     char *reason;
-    int depth; /* in the depends-on chains among leavers */
+    bool brief; /* its hold ends with the failure that caused it */
+    int depth;  /* in the depends-on chains among leavers */
 };
 
 struct prune_facts {
-    size_t member_count; /* before this pass, the leavers included */
+    size_t member_count; /* before the commits that added to the set, leavers included */
     bool tree_is_empty;
     bool whole_set; /* the operator asked for all of it to go */
     bool record_was_lost;
     bool applies_failing;
+    bool going_back;                   /* to an earlier commit, by a rollback or a pin */
     const struct strings *passed_over; /* files that are no longer read as manifests; may be NULL */
     const json_t *moved;       /* from a file in origins to the files its objects are in now */
     const json_t *held_before; /* keys: uids that stay held whatever else is true now */

@@ -261,3 +261,87 @@ E2E(delivery, a_rollback_obeys_the_holds_of_any_prune)
     cr_assert_str_eq(json_text(report, "result"), "rolled-back");
     assert_outcome(report, fmt("Namespace/%s-more", cluster.name), "held");
 }
+
+E2E(delivery, a_rollback_never_deletes_what_the_bad_commit_adopted)
+{
+    commit_app(map_yaml("a", "k: v"));
+    report_of(0, "sync", "--rollback");
+    kubectl_input(map_yaml("precious", "k: v"), "apply", "-f", "-");
+    commit_app(fmt("%s%s", map_yaml("a", "'not a key': v"), map_yaml("precious", "k: v")));
+    assert_contains(reason_of(report_of(1, "sync", "--rollback"), "ConfigMap/precious"), "adopted");
+    cr_assert_not_null(api_get("v1/configmaps/precious"));
+}
+
+static const char *expiring_job(const char *spec)
+{
+    return fmt(
+        "{apiVersion: batch/v1, kind: Job, metadata: {name: once}, spec: {%s backoffLimit: 0,\n"
+        " ttlSecondsAfterFinished: 0,\n"
+        " template: {spec: {restartPolicy: Never, containers: [{name: main, image: "
+        "once}]}}}}\n---\n",
+        spec);
+}
+
+E2E(delivery, a_failed_job_stays_failed_after_its_ttl)
+{
+    commit_app(fmt("%s%s", expiring_job(""),
+                   map_yaml("late, annotations: {manifest-sync/wave: '1'}", "")));
+    struct job *sync = agent_start_on_set("sync");
+    end_pod("once", false);
+    assert_exit(job_wait(sync), 1);
+    WAIT_UNTIL(!api_get("batch/v1/jobs/once"));
+    assert_outcome(report_of(1, "sync"), "ConfigMap/late", "blocked");
+    cr_assert_eq(jobs_created(), 1);
+}
+
+E2E(delivery, a_rollback_does_not_run_an_expired_job_again)
+{
+    commit_app(fmt("%s%s", expiring_job("completions: 0,"), map_yaml("a", "k: v")));
+    report_of(0, "sync", "--rollback");
+    WAIT_UNTIL(!api_get("batch/v1/jobs/once"));
+    commit_app(map_yaml("a", "'not a key': v"));
+    cr_assert_str_eq(json_text(report_of(1, "sync", "--rollback"), "result"), "rolled-back");
+    cr_assert_eq(jobs_created(), 1);
+}
+
+E2E(delivery, a_killed_pass_is_not_in_sync_and_forgets_nothing)
+{
+    commit_app(map_yaml("late, annotations: {manifest-sync/wave: '1'}", ""));
+    report_of(0, "sync");
+    commit_app(
+        fmt("%s%s%s", expiring_job("completions: 0,"), web("web:1"),
+            map_yaml("late, annotations: {manifest-sync/wave: '1', manifest-sync/prune: disabled}",
+                     "")));
+    struct job *sync = agent_start_on_set("sync");
+    WAIT_UNTIL(json_at(record_state(), "jobs") && !api_get("batch/v1/jobs/once"));
+    job_kill(sync);
+    assert_contains(assert_exit(agent("status", "--name", cluster.name), 1).out, "syncing");
+
+    commit_app(expiring_job("completions: 0,"));
+    assert_outcome(report_of(0, "sync"), "ConfigMap/late", "kept");
+    cr_assert_eq(jobs_created(), 1);
+}
+
+E2E(delivery, a_hook_runs_neither_beside_its_last_run_nor_again_after_a_pin)
+{
+    const char *hook = job("generateName: migrate-", "manifest-sync/hook: pre-sync", "migrate");
+    const char *first = commit_app(map_yaml("a", "k: first"));
+    report_of(0, "sync");
+    commit_app(fmt("%s%s", hook, map_yaml("a", "k: stuck")));
+    report_of(1, "sync", "--timeout", "1s");
+    json_t *stuck = json_array_get(json_at(api_get("batch/v1/jobs"), "items"), 0);
+
+    commit_app(fmt("%s%s", job("generateName: migrate-", "manifest-sync/hook: pre-sync", "mended"),
+                   map_yaml("a", "k: second")));
+    struct job *sync = agent_start_on_set("sync");
+    WAIT_UNTIL(pod_with("mended"));
+    cr_assert_null(api_get(fmt("batch/v1/jobs/%s", json_text(stuck, "metadata", "name"))));
+    end_pod("mended", true);
+    assert_exit(job_wait(sync), 0);
+
+    assert_exit(agent("pin", first, "--name", cluster.name), 0);
+    report_of(1, "sync");
+    assert_exit(agent("unpin", "--name", cluster.name), 0);
+    assert_outcome(report_of(0, "sync", "--timeout", "1s"), "ConfigMap/a", "updated");
+    cr_assert_eq(jobs_created(), 2);
+}

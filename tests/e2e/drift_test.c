@@ -264,3 +264,37 @@ E2E(drift, a_secrets_metadata_gives_no_way_to_guess_its_value)
     JSON_EACH_FIELD(first, key)
         cr_assert_str_neq(json_text(first, key), json_text(second, key), "%s is not keyed", key);
 }
+
+E2E(drift, an_annotation_added_by_hand_hides_nothing)
+{
+    commit_app(map_yaml("a", "k: v"));
+    report_of(0, "sync");
+    kubectl("annotate", "configmap/a", "manifest-sync/ignore-fields=/data",
+            "manifest-sync/policy=merge");
+    assert_settled();
+    api_patch("v1/configmaps/a?fieldManager=kubectl-edit",
+              "{\"data\":{\"k\":\"hand\",\"more\":\"hand\"}}");
+    report_of(0, "sync");
+    cr_assert_str_eq(data_of("a"), "{\"k\":\"v\"}");
+}
+
+E2E(drift, report_mode_applies_the_revert_of_a_half_applied_commit)
+{
+    commit_app(map_yaml("a", "k: one"));
+    report_of(0, "sync", "--drift", "report");
+    commit_app(fmt("%s%s", map_yaml("a", "k: two"), map_yaml("b", "'not a key': v")));
+    report_of(1, "sync", "--drift", "report");
+    commit_app(fmt("%s%s", map_yaml("a", "k: one"), map_yaml("b", "k: v")));
+    assert_outcome(report_of(0, "sync", "--drift", "report"), "ConfigMap/a", "updated");
+}
+
+E2E(drift, status_checks_an_object_at_the_version_that_was_applied)
+{
+    commit_app("{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: a},"
+               " spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, "
+               "name: a}}}");
+    report_of(0, "sync");
+    assert_exit(agent("status", "--name", cluster.name), 0);
+    api_patch("autoscaling/v1/horizontalpodautoscalers/a", "{\"spec\":{\"maxReplicas\":3}}");
+    assert_exit(agent("status", "--name", cluster.name), 1);
+}

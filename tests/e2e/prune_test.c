@@ -204,3 +204,46 @@ E2E(prune, refuses_a_record_or_an_origin_of_a_newer_format)
     assert_contains(json_text(report_of(1, "sync"), "error"), "format 2");
     cr_assert_str_eq(audit_summary(audit_all_writes(mark)), "");
 }
+
+E2E(prune, a_later_commit_does_not_release_a_hold)
+{
+    commit_app(config_maps(0, 12));
+    report_of(0, "sync");
+    commit_app(config_maps(12, 12));
+    report_of(3, "sync");
+    commit_app(config_maps(12, 13));
+    cr_assert_eq(json_int(report_of(3, "sync"), "counts", "held"), 12);
+}
+
+E2E(prune, an_object_that_stays_behind_does_not_hide_a_deleted_one_from_status)
+{
+    commit_app(config_maps(0, 2));
+    report_of(0, "sync");
+    commit_app(config_maps(0, 1));
+    report_of(0, "sync", "--no-prune");
+    assert_exit(agent("status", "--name", cluster.name), 0);
+    api_delete("v1/configmaps/c0");
+    assert_exit(agent("status", "--name", cluster.name), 1);
+}
+
+E2E(prune, fails_where_one_namespace_hides_its_members)
+{
+    const char *more = fmt("%s-more", cluster.name), *user = fmt("--user=%s", cluster.limited_user);
+    kubectl("create", "namespace", more);
+    for (int i = 0; i < 2; i++) {
+        kubectl("create", "role", "all", "--verb=*", "--resource=configmaps,secrets", "-n",
+                i ? more : cluster.name);
+        kubectl("create", "rolebinding", "all", "--role=all", user, "-n", i ? more : cluster.name);
+    }
+    const char *const *limited = agent_set_args(ARGS(
+        "sync", "--kubeconfig", cluster.limited_kubeconfig, "--record-namespace", cluster.name));
+    commit_app(fmt("%s%s", config_maps(0, 1), map_yaml(fmt("far, namespace: %s", more), "")));
+    WAIT_UNTIL(run_with(.argv = limited).code == 0);
+
+    kubectl("delete", "rolebinding/all", "-n", more);
+    WAIT_UNTIL(
+        kubectl_try("auth", "can-i", "list", "configmaps", "-n", more, "--as", cluster.limited_user)
+            .code);
+    commit_app(config_maps(0, 1));
+    assert_exit(run_with(.argv = limited), 1);
+}

@@ -134,3 +134,26 @@ E2E(watching, holds_the_last_good_commit_when_a_new_one_is_wrong)
     edit("a", "a-script");
     WAIT_UNTIL(str_eq(value_of("a"), "v"));
 }
+
+E2E(watching, follows_a_newer_commit_that_another_process_synced)
+{
+    commit_app(map_yaml("a", "k: old"));
+    struct job *service = start_synced("1h");
+    const char *newer = commit_app(fmt("%s%s", map_yaml("a", "k: v"), map_yaml("b", "k: v")));
+    assert_exit(agent("sync", "--repo", repo_path("repo"), "--name", cluster.name), 0);
+    WAIT_UNTIL(job_log_count(service, fmt("commit %.7s", newer)));
+    assert_lacks(audit_summary(audit_writes(0)), "delete");
+    edit("a", "a-script");
+    WAIT_UNTIL(str_eq(value_of("a"), "v"));
+}
+
+E2E(watching, does_not_bring_back_a_set_that_was_deleted)
+{
+    commit_app(map_yaml("a", "k: v"));
+    start_synced("1h");
+    assert_exit(agent("delete", "--name", cluster.name, "--yes"), 0);
+    assert_exit(agent("trigger", "--wait", "--state-dir", sandbox_path("state")), 1);
+    cr_assert_null(value_of("a"));
+    assert_exit(agent("resume", "--name", cluster.name), 0);
+    WAIT_UNTIL(value_of("a"));
+}

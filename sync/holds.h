@@ -1,0 +1,16 @@
+/* What the record remembers of held deletions, and the approvals that release them.
+ *
+ *   held          the uids that wait for an approval; they stay held whatever commit comes next
+ *   heldBriefly   the positions in `held` of those that wait only for a failing apply
+ *   leftovers     keys: the start of the uid of each member that has left Git and is still there
+ *   size          how many members there were when pruning was last decided */
+#pragma once
+
+#include "sync/pass.h"
+
+/* prune_plan, with the facts of this pass and its record. */
+void holds_plan(struct pass *pass, struct leaver *leavers, size_t count, bool whole_set);
+/* Notes the verdicts, and uses up `approval`, which may be NULL. */
+void holds_note(struct pass *pass, const struct leaver *leavers, size_t count,
+                const json_t *approval);
+bool holds_is_leftover(const struct engine *engine, const struct member *member);
