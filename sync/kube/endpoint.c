@@ -89,6 +89,8 @@ bool endpoint_read(const struct kubeconfig *config, struct endpoint *endpoint, s
 
     bool local = is_loopback(host) && !config->proxy_url;
     endpoint->server = url_without_final_slash(url);
+    endpoint->label =
+        xasprintf("%s%s", endpoint->server, config->proxy_url ? " (through proxy-url)" : "");
     endpoint->compress = !local && !config->no_compression;
     endpoint->is_private = encrypted || local;
     if (local)
@@ -105,6 +107,7 @@ bool endpoint_read(const struct kubeconfig *config, struct endpoint *endpoint, s
 void endpoint_clear(struct endpoint *endpoint)
 {
     free(endpoint->server);
+    free(endpoint->label);
     free(endpoint->base);
     free(endpoint->host_header);
     curl_slist_free_all(endpoint->connect_to);

@@ -6,7 +6,8 @@
 #include "sync/kube/kubeconfig.h"
 
 struct endpoint {
-    char *server;                  /* for messages; without a final slash */
+    char *server;                  /* without a final slash */
+    char *label;                   /* for errors, which may be a proxy's doing */
     char *base;                    /* what a request's path is appended to */
     char *host_header;             /* with tls-server-name, else NULL */
     struct curl_slist *connect_to; /* likewise */

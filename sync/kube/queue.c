@@ -219,8 +219,8 @@ static void attempt_ended(void *context)
     struct call *call = context;
     struct kube *kube = call->kube;
     struct verdict verdict = str_eq(str_or(call->request.method, "GET"), "GET")
-                                 ? verdict_of_transfer(call->transfer, kube_server(kube))
-                                 : verdict_of_write(call->transfer, kube_server(kube));
+                                 ? verdict_of_transfer(call->transfer, kube->endpoint.label)
+                                 : verdict_of_write(call->transfer, kube->endpoint.label);
     if (!call->request.quiet)
         kube_report_warnings(kube, call->transfer);
     learn(call, &verdict);

@@ -79,7 +79,7 @@ static void connection_ended(struct watch *watch, struct verdict *verdict)
             verdict->error.kind = ERROR_UNAVAILABLE;
         if (!verdict->error.kind)
             error_format(&verdict->error, ERROR_UNAVAILABLE, "%s keeps closing a watch",
-                         kube_server(kube));
+                         kube->endpoint.label);
         end(watch, &verdict->error);
         return;
     }
@@ -114,7 +114,7 @@ static bool deliver(struct watch *watch, enum stream_event event, json_t *object
 /* False when the connection is over, and the watch perhaps gone. */
 static bool read_events(struct watch *watch)
 {
-    const char *server = kube_server(watch->kube);
+    const char *server = watch->kube->endpoint.label;
     for (;;) {
         json_auto_t *object = NULL;
         enum stream_event event = stream_next(&watch->stream, &watch->transfer->body, &object);
@@ -153,7 +153,7 @@ static void news_arrived(void *context)
     if (watch->established && !read_events(watch))
         return;
     if (transfer->finished) {
-        struct verdict verdict = verdict_of_transfer(transfer, kube_server(kube));
+        struct verdict verdict = verdict_of_transfer(transfer, kube->endpoint.label);
         connection_ended(watch, &verdict);
     }
 }
@@ -191,7 +191,7 @@ static void alarm_rang(void *context)
 {
     struct watch *watch = context;
     if (watch->transfer) {
-        struct verdict verdict = verdict_of_silence(kube_server(watch->kube));
+        struct verdict verdict = verdict_of_silence(watch->kube->endpoint.label);
         /* While nobody called kube_step, the server had no chance to answer. */
         if (clock_ms() - watch->alarm.at > LATE_MS)
             verdict.attempt = ATTEMPT_LOST;

@@ -149,6 +149,9 @@ E2E(kube_access, goes_through_proxy_url_and_below_a_path_prefix)
     cr_assert_str_eq(client_user(kube), cluster.name);
     cr_assert_eq(relay_count("CONNECT", fmt("localhost:%d", cluster.port)), 1);
     cr_assert_eq(relay_count("POST", "/k8s/clusters/c-1/apis/"), 1);
+
+    relay_close();
+    assert_contains(failure(kube), "(through proxy-url): connection refused");
 }
 
 E2E(kube_access, plain_http_through_a_proxy_carries_no_token)

@@ -185,7 +185,7 @@ E2E(kube_client, a_429_lowers_the_concurrency_and_retry_after_is_obeyed)
     struct fault *running = relay_inject(.kind = FAULT_STALL, .path = "/version");
     struct tally tally = {0};
     client_submit(kube, &(struct kube_request){.path = "/busy"}, 1, &tally);
-    /* The relay answers in order of arrival, so this round trip outlasts the refusal's. */
+    /* The relay refuses at once, so a later round trip to the server outlasts that. */
     WAIT_UNTIL(client_step(kube) && relay_count(NULL, "/busy") == 1);
     client_call(kube, .path = "/api");
 
