@@ -26,6 +26,7 @@ enum fault_kind {
 
 struct fault {
     enum fault_kind kind;
+    int status; /* for FAULT_ANSWER */
 
     /* Which requests: all by default. */
     const char *method; /* or "WRITE" for all but GET */
@@ -35,7 +36,7 @@ struct fault {
     int percent;        /* a seeded share of them; 0: all */
     unsigned seed;
 
-    int status;
+    /* The rest of an answer: */
     const char *header; /* one more line, or NULL */
     const char *body;   /* NULL: a Status */
     /* Makes the body, for the relay to free, from the request's. Runs on the relay's threads. */
