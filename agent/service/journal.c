@@ -42,6 +42,13 @@ static bool is_new_cause(struct journal *journal, const char *subject, const cha
     return remember(&journal->causes, buf_text(&key));
 }
 
+/* One outage fails a list, then the record, then every object, each with its own words before the
+ * server's address. */
+static bool is_new_failure(struct journal *journal, const char *message)
+{
+    return is_new_cause(journal, "failure ", str_or(strstr(message, "://"), message));
+}
+
 static size_t log_objects(struct journal *journal, const json_t *report)
 {
     size_t count = 0, shown = 0, troubled = 0;
@@ -58,7 +65,7 @@ static size_t log_objects(struct journal *journal, const json_t *report)
         count++;
         /* An outage fails every object in the same words, and the first can speak for all. */
         const char *reason = json_text(object, "reason");
-        if (failed && reason && !is_new_cause(journal, "reason ", reason))
+        if (failed && reason && !is_new_failure(journal, reason))
             continue;
         if (++shown > OBJECT_LINES)
             continue;
@@ -98,8 +105,8 @@ void journal_report(struct journal *journal, const json_t *before, const json_t 
         json_object_clear(journal->causes);
 
     const char *error = json_text(report, "error");
-    bool new_error = error && is_new_cause(journal, "", error);
-    bool new_objects = log_objects(journal, report) > 0;
+    bool new_error = error && is_new_failure(journal, error);
+    bool new_objects = log_objects(journal, report) > 0 && !error;
     bool moved = !error && (differs(before, report, "commit") || differs(before, report, "error") ||
                             differs(before, report, "waiting"));
     bool recovered = changed && news_is_trouble(before) && !news_is_trouble(report);
