@@ -87,6 +87,7 @@ static void fill_set(struct set_settings *set, json_t *values, const char *state
     set->engine.report_drift = str_eq(json_text(values, "drift"), "report");
     set->source.release_namespace = str_or(set->engine.force_namespace, set->engine.namespace);
     set->source.git.state_dir = state_dir;
+    set->source.git.confined = set->tenant != NULL;
 
     AUTO_FREE char *canonical = json_canonical(values);
     set->fingerprint = digest_sha1(canonical, strlen(canonical));

@@ -142,14 +142,54 @@ static bool check_beside(const struct set_settings *tenant, const struct set_set
     return true;
 }
 
+static bool is_shared(const char *ours, const char *theirs)
+{
+    return ours && str_eq(ours, theirs);
+}
+
+/* The setting through which the tenant's files could open what is the other set's, or NULL. */
+static const char *shared_key(const struct source_options *ours,
+                              const struct source_options *theirs)
+{
+    bool same_repository =
+        str_eq(ours->git.repo, theirs->git.repo) && str_eq(ours->dir, theirs->dir);
+    bool same_files = same_repository && str_eq(ours->path, theirs->path);
+    if (!same_files && is_shared(ours->sops_age_key_file, theirs->sops_age_key_file))
+        return "sops-age-key-file";
+
+    /* Only through a submodule does a commit choose where the credentials are used. */
+    if (same_repository || !ours->git.submodules)
+        return NULL;
+    if (is_shared(ours->git.password_file, theirs->git.password_file))
+        return "git-password-file";
+    if (is_shared(ours->git.cert_file, theirs->git.cert_file))
+        return "git-cert-file";
+    return is_shared(ours->git.ssh_key_file, theirs->git.ssh_key_file) ? "ssh-key-file" : NULL;
+}
+
+static bool check_own_keys(const struct set_settings *tenant, const struct set_settings *other,
+                           struct error *err)
+{
+    const char *key = shared_key(&tenant->source, &other->source);
+    return !key || error_set(err, ERROR_USAGE,
+                             "%s is also that of the set %s, whose files the tenant could then "
+                             "read; give the tenant its own",
+                             key, other->engine.name);
+}
+
 static bool check_tenant_set(const struct settings *settings, const struct set_settings *set,
                              struct error *err)
 {
     if (set->source.allow_remote_bases)
         return error_set(err, ERROR_USAGE,
                          "allow-remote-bases would let it read other repositories on this host");
+    if (set->source.sops_env_file)
+        return error_set(err, ERROR_USAGE,
+                         "sops-env-file would let it use this host's keys and cloud identity; "
+                         "give it a sops-age-key-file");
     for (size_t i = 0; i < settings->set_count; i++)
-        if (!check_beside(set, &settings->sets[i], err))
+        if (!check_beside(set, &settings->sets[i], err) ||
+            !check_own_keys(set, &settings->sets[i], err))
             return false;
     return true;
 }

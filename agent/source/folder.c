@@ -132,6 +132,9 @@ static bool folder_read(struct tree *tree, const char *path, size_t limit, struc
                         struct error *err)
 {
     const struct folder_tree *folder = (struct folder_tree *)tree;
+    /* No commit can hold these files, and a clone's credentials are among them. */
+    if (str_starts(path, ".git/") || strstr(path, "/.git/"))
+        return error_set(err, ERROR_INPUT, "%s is Git's own file, and is not read", path);
     int fd = openat(folder->root, path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
         return errno == ELOOP ? read_link(folder, path, into, err) : refuse(path, err);

@@ -23,6 +23,8 @@ struct git_options {
 
     const char *allowed_signers_file, *gpg_keyring_file; /* either requires signatures */
     bool submodules;
+    /* A tenant's: its content may use neither this host's files nor its SSH identities. */
+    bool confined;
 
     atomic_ullong *request_counter; /* counts listings and fetches; may be NULL */
 

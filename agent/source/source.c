@@ -105,14 +105,16 @@ static bool read_folder(struct source *source, bool fresh, struct error *err)
     AUTO_FREE char *folder = realpath(source->options->dir, NULL);
     if (!folder)
         return error_set(err, ERROR_NOT_FOUND, "%s: %m", source->options->dir);
-    AUTO_FREE char *clone = folder_find_clone(folder);
+    /* A clone around a tenant's folder is not the tenant's: it could be /etc. */
+    bool confined = source->options->git.confined;
+    AUTO_FREE char *clone = confined ? NULL : folder_find_clone(folder);
     const char *top = str_or(clone, folder);
     AUTO_FREE char *path = path_join(path_below(folder, top), source->path);
 
     struct walk walk = start_walk(source);
     walk.recheck_cluster = fresh;
     /* Nothing marks the repository around a loose folder, and an overlay's bases lie beside it. */
-    if (!clone && !source->options->path) {
+    if (!clone && !confined && !source->options->path) {
         walk.repository.top = folder + 1;
         top = "/";
     }

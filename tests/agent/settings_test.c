@@ -207,6 +207,7 @@ Test(settings, a_tenant_is_confined_to_its_account_and_namespaces)
     cr_assert_str_eq(set->kube.as, "system:serviceaccount:one:a-sync");
     cr_assert_str_eq(set->engine.namespace, "one");
     cr_assert_str_eq(keep(strings_join(&set->engine.allowed_namespaces, " ")), "one two");
+    cr_assert(set->source.git.confined);
 }
 
 Test(settings, paths_start_at_the_file_but_credentials_come_first)

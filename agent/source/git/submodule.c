@@ -90,6 +90,7 @@ static struct git_options options_without_credentials(const struct git_options *
         .proxy = parent->proxy,
         .known_hosts_file = parent->known_hosts_file,
         .submodules = true,
+        .confined = parent->confined,
         .nesting = parent->nesting + 1,
         .foreign = true,
         .request_counter = parent->request_counter,
@@ -120,6 +121,8 @@ static bool grant_access(const struct git_call *call, const struct git_url *home
         return false;
     if (url.scheme == GIT_SCHEME_LOCAL && call->url->scheme != GIT_SCHEME_LOCAL)
         return error_set(err, ERROR_INPUT, "a remote repository may not name a local path");
+    if (url.scheme == GIT_SCHEME_LOCAL && parent->confined)
+        return error_set(err, ERROR_INPUT, "a tenant's repository may not name a local path");
 
     bool at_home =
         !parent->foreign && (url.scheme == GIT_SCHEME_SSH ? str_eq(url.host, home->host)
@@ -130,6 +133,10 @@ static bool grant_access(const struct git_call *call, const struct git_url *home
                          url.host);
     if (!at_home)
         return true;
+    if (url.scheme == GIT_SCHEME_SSH && parent->confined && !parent->ssh_key_file)
+        return error_set(err, ERROR_INPUT,
+                         "this host's SSH keys are not offered for a tenant; use an HTTPS URL, or "
+                         "give the set an ssh-key-file");
 
     options->foreign = false;
     options->also_system_cas = parent->also_system_cas;

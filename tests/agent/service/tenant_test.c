@@ -122,3 +122,36 @@ Test(tenant, may_not_use_remote_bases)
     shop.source.allow_remote_bases = true;
     assert_contains(objection(shop, (struct set_settings){0}), "allow-remote-bases");
 }
+
+Test(tenant, may_not_run_sops_unconfined)
+{
+    struct set_settings shop = tenant_set("shop", "{namespaces: a}");
+    shop.source.sops_env_file = "/vault";
+    assert_contains(objection(shop, (struct set_settings){0}), "sops-env-file");
+}
+
+Test(tenant, shares_its_sops_key_only_with_a_set_of_the_same_files)
+{
+    struct set_settings shop = tenant_set("shop", "{namespaces: a}");
+    shop.source = (struct source_options){.git.repo = "/all", .sops_age_key_file = "/key"};
+    struct set_settings other = {.engine.name = "other", .source = shop.source};
+    cr_assert_str_eq(objection(shop, other), "none");
+    other.source.path = "other";
+    assert_contains(objection(shop, other), "sops-age-key-file is also that of the set other");
+}
+
+Test(tenant, with_submodules_shares_no_git_credentials_with_another_repository)
+{
+    const struct git_options shared[] = {
+        {.password_file = "/token"}, {.cert_file = "/cert"}, {.ssh_key_file = "/key"}};
+    for (size_t i = 0; i < ARRAY_LEN(shared); i++) {
+        struct set_settings shop = tenant_set("shop", "{namespaces: a}");
+        struct set_settings other = {.engine.name = "other", .source.git = shared[i]};
+        shop.source.git = shared[i];
+        shop.source.git.repo = "/shop";
+        other.source.git.repo = "/other";
+        cr_assert_str_eq(objection(shop, other), "none");
+        shop.source.git.submodules = true;
+        assert_contains(objection(shop, other), "-file is also that of the set other");
+    }
+}

@@ -84,3 +84,30 @@ Test(git_submodule, of_a_local_clone_is_read_from_its_checkout)
     struct git_source *source = open_git(.repo = repo_path("repo"), .submodules = true);
     cr_assert_str_eq(content_at(source, commit, "lib/a"), "library");
 }
+
+Test(git_submodule, of_a_tenant_reaches_no_local_repository)
+{
+    const char *lib = commit_text("lib", "private");
+    struct git_source *trusted = open_git(.repo = repo_path("repo"), .submodules = true);
+    struct git_source *tenant =
+        open_git(.repo = repo_path("repo"), .submodules = true, .confined = true);
+    const char *urls[] = {"../lib", repo_path("lib"), fmt("file://%s", repo_path("lib"))};
+    for (size_t i = 0; i < ARRAY_LEN(urls); i++) {
+        const char *commit = link_submodule("repo", urls[i], lib);
+        cr_assert_str_eq(content_at(trusted, commit, "vendor/lib/a"), "private");
+        assert_contains(content_at(tenant, commit, "vendor/lib/a"), "may not name a local path");
+    }
+}
+
+Test(git_submodule, of_a_tenant_is_not_fetched_with_the_hosts_ssh_keys)
+{
+    struct git_http *server = git_http_start(GIT_HTTP_PLAIN);
+    const char *url = fmt("ssh://127.0.0.1:%d/other", git_http_port(server));
+    const char *lib = link_submodule("lib", url, commit_text("other", "private"));
+    const char *commit = link_submodule("repo", "../lib", lib);
+    struct git_source *source =
+        open_git(.repo = git_http_url(server, "repo"), .submodules = true, .confined = true);
+    cr_assert_str_eq(content_at(source, commit, "vendor/lib/a"), "parent");
+    assert_contains(content_at(source, commit, "vendor/lib/vendor/lib/a"),
+                    "SSH keys are not offered for a tenant");
+}

@@ -234,3 +234,23 @@ Test(kustomize, fetches_a_remote_base_only_when_allowed)
     struct source *source = open_source(.dir = repo_path("repo"), .allow_remote_bases = true);
     cr_assert_str_eq(files_and_names(latest(source)), "kustomization.yaml:a");
 }
+
+Test(kustomize, of_a_tenant_reads_nothing_around_its_folder)
+{
+    sandbox_write("host/other/kustomization.yaml", "resources: [map.yaml]");
+    sandbox_write("host/other/map.yaml", config_map("private"));
+    sandbox_write("host/shop/kustomization.yaml", "resources: [../other]");
+    const char *shop = sandbox_path("host/shop");
+    cr_assert_not_null(object_named(latest(open_source(.dir = shop)), "private"));
+    assert_contains(failure_of(open_source(.dir = shop, .git.confined = true)), "lies outside");
+    repo_commit("host", "Keep the host's files in Git");
+    assert_contains(failure_of(open_source(.dir = shop, .git.confined = true)), "lies outside");
+}
+
+Test(kustomize, cannot_read_the_settings_of_a_clone)
+{
+    repo_write("clone", "kustomization.yaml",
+               "configMapGenerator: [{name: a, files: [.git/config]}]");
+    repo_commit("clone", "Ask for the credentials");
+    assert_contains(failure_of(open_source(.dir = repo_path("clone"))), "Git's own file");
+}
