@@ -4,6 +4,7 @@
 #include "agent/cli/tree_view.h"
 #include "agent/cli/workload.h"
 #include "agent/set.h"
+#include "sync/plan/export.h"
 #include "sync/plan/health.h"
 
 /* The kinds to list for a node of each kind: itself, then those below it. */
@@ -192,6 +193,29 @@ static void add_sync_state(const struct workload *workload, json_t *node)
     }
 }
 
+/* A Pod has no origin of its own, but its messages quote the template of what made it. */
+static bool comes_from_secret(const struct workload *workload)
+{
+    const struct target *target = &workload->target;
+    CLEANUP(family_clear) struct family family = {0};
+    CLEANUP(error_clear) struct error unknown = {0};
+    CLEANUP(strings_clear) struct strings listed = {0};
+    for (const json_t *live = workload->live; live;) {
+        if (export_is_sensitive(&target->id, live))
+            return true;
+        const json_t *owner = json_array_get(json_at(live, "metadata", "ownerReferences"), 0);
+        const char *kind = json_text(owner, "kind");
+        if (!kind || strings_contain(&listed, kind))
+            return false;
+        strings_add(&listed, kind);
+        if (!workload_load_family(target->kube, target->id.namespace, kind, NULL, &family,
+                                  &unknown))
+            return true;
+        live = family_find(&family, json_text(owner, "uid"));
+    }
+    return false;
+}
+
 static bool tree_of_object(const struct call *call, json_t **out_root, struct error *err)
 {
     CLEANUP(workload_clear) struct workload workload = {0};
@@ -199,8 +223,6 @@ static bool tree_of_object(const struct call *call, json_t **out_root, struct er
         return false;
     json_auto_t *root = tree_view_node(workload.live);
     json_set_text(root, "uid", json_text(workload.live, "metadata", "uid"));
-    if (json_at(workload.origin, "keyed"))
-        tree_view_withhold(root);
     add_sync_state(&workload, root);
 
     CLEANUP(neighbourhood_clear)
@@ -210,6 +232,8 @@ static bool tree_of_object(const struct call *call, json_t **out_root, struct er
     AUTO_FREE char *selector = health_pod_selector(workload.live);
     if (!grow_node(&near, root, selector, err))
         return false;
+    if (comes_from_secret(&workload))
+        tree_view_withhold(root);
     *out_root = TAKE(root);
     return true;
 }

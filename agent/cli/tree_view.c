@@ -55,6 +55,8 @@ static json_t *revision_nodes(const json_t *revisions, const struct family *fami
         for (size_t i = 0; i < ARRAY_LEN(keys); i++)
             json_object_set(node, keys[i], json_at(revision, keys[i]));
         json_object_set_new(node, "children", nodes_of(json_at(revision, "pods"), family, now, 1));
+        if (json_is_true(json_at(revision, "sensitive")))
+            tree_view_withhold(node);
         json_array_insert_new(nodes, 0, node);
     }
     return nodes;
@@ -68,6 +70,11 @@ static void grow(json_t *node, const json_t *live, const struct family *family, 
         return;
     }
     json_auto_t *revisions = family_revisions(family, live, now);
+    /* The workload's reason may quote a Pod of a revision that was still encrypted. */
+    JSON_EACH_ITEM(revisions, revision)
+        if (json_is_true(json_at(revision, "sensitive")) &&
+            json_array_size(json_at(revision, "pods")))
+            json_object_del(node, "healthReason");
     json_auto_t *children = depth < DEEPEST ? family_children(family, live, NULL) : NULL;
     json_object_set_new(node, "children",
                         json_array_size(revisions) ? revision_nodes(revisions, family, now)
