@@ -39,8 +39,8 @@ static bool run_scale(struct call *call, struct error *err)
 
     json_int_t before = json_int(workload.live, "spec", "replicas");
     json_auto_t *result =
-        workload_audit(&workload, json_pack("{s:I, s:O, s:b}", "from", before, "replicas", replicas,
-                                            "pausedInSet", held != NULL));
+        workload_audit(&workload, json_pack("{s:I, s:O, s:b}", "replicasBefore", before, "replicas",
+                                            replicas, "pausedInSet", held != NULL));
     AUTO_FREE char *said =
         xasprintf("is scaled from %lld to %lld", before, json_integer_value(replicas));
     workload_print(&workload, result, said, held);

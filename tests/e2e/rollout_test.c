@@ -103,7 +103,7 @@ E2E(scale, lasts_for_the_time_given_where_git_sets_the_replicas)
     job_await_log(service, "in sync");
     struct result result = agent("scale", "deploy/web", "--replicas", "3", "--for", "1h");
     assert_contains(assert_exit(result, 0).out, "is scaled from 1 to 3");
-    assert_contains(result.err, "replicas");
+    assert_contains(result.err, "replicasBefore=1 replicas=3");
     agent_on_set("trigger", "--wait");
     cr_assert_eq(json_int(spec_of("Deployment"), "replicas"), 3);
 
