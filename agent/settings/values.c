@@ -83,7 +83,7 @@ bool value_read_duration(const char *text, int64_t *out_ms, struct error *err)
                          "must be a time with a unit, such as 500ms, 30s, 5m or 1h30m, not \"%s\"",
                          text);
     if (total < 1 || total > (double)LONGEST_DAYS * DAY_MS)
-        return error_set(err, ERROR_USAGE, "must lie between 1ms and %dd, not at %s", LONGEST_DAYS,
+        return error_set(err, ERROR_USAGE, "must lie between 1ms and %dd, not %s", LONGEST_DAYS,
                          text);
     *out_ms = (int64_t)(total + 0.5);
     return true;
@@ -134,7 +134,7 @@ bool value_check_concurrency(const char *text, struct error *err)
     long long number = strtoll(text, NULL, 10);
     if (number >= 1 && number <= CONCURRENCY_LIMIT)
         return true;
-    return error_set(err, ERROR_USAGE, "must lie between 1 and %d, not at %s", CONCURRENCY_LIMIT,
+    return error_set(err, ERROR_USAGE, "must lie between 1 and %d, not %s", CONCURRENCY_LIMIT,
                      text);
 }
 

@@ -114,7 +114,7 @@ static bool add_values(struct unit *unit, const struct spot *folder, const char 
     json_auto_t *documents = NULL;
     if (!unit_locate(unit, folder, path, &file, err) ||
         !unit_add_yaml(unit, &file, &documents, err))
-        return error_wrap(err, "%s: --values", unit->file);
+        return error_wrap(err, "%s: --values, relative to the chart", unit->file);
     return true;
 }
 

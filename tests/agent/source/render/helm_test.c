@@ -133,7 +133,8 @@ Test(helm, names_the_place_of_a_fault_but_no_password)
 
     char *values[] = {"prod.yaml"};
     struct source *source = open_chart(.values_files = {values, 1});
-    assert_contains(failure_of(source), "--values: chart/prod.yaml does not exist");
+    assert_contains(failure_of(source),
+                    "--values, relative to the chart: chart/prod.yaml does not exist");
     repo_write("repo", "chart/prod.yaml", "a: 1\nb: c: d\n");
     assert_contains(failure_of(source), "chart/prod.yaml:2:");
 }
