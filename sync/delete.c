@@ -31,6 +31,8 @@ static void close_record(struct pass *pass, json_t *report)
     if (report_exit_code(report) == 0)
         report_fail(report,
                     "some objects are not gone yet, so the record stays: delete again later");
+    if (report_is(report, RESULT_HELD))
+        json_set_text(report, "note", "`delete --approve` removes the rest");
     /* A later sync starts afresh, hooks and all. */
     json_object_del(engine->record.state, "delivery");
     json_object_del(engine->record.state, "jobs");
@@ -77,6 +79,7 @@ json_t *engine_delete(struct engine *engine, const struct delete_request *reques
 
     if (!request->dry_run)
         pause_service(engine, true);
+    pass->deletes_set = true;
     pass->dry_run = request->dry_run;
     pass->approve = request->approve;
     json_object_del(engine->record.state, "rejected");

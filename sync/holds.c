@@ -23,7 +23,7 @@ void holds_plan(struct pass *pass, struct leaver *leavers, size_t count, bool wh
     const struct engine *engine = pass->engine;
     const json_t *state = engine->record.state;
     json_auto_t *held = as_set(json_at(state, "held"));
-    json_auto_t *approved = as_set(json_at(engine->record.controls, "approval", "uids"));
+    json_auto_t *approved = as_set(json_at(session_control(engine, "approval", NULL), "uids"));
     /* --approve means what the operator was shown. Where nothing was, it means this pass. */
     if (pass->approve)
         json_object_update(approved, held);

@@ -55,7 +55,7 @@ struct pass {
     json_t *controls;       /* and their next end, as they were when it began */
     time_t controls_end;
     struct sha1 digest; /* of all the objects: equal for commits that change nothing */
-    bool dry_run, adopt, approve, distrust;
+    bool dry_run, adopt, approve, distrust, deletes_set;
     bool returning;        /* to an earlier commit, whose hooks and steps have had their day */
     bool delivered_before; /* the commit is the newest again, and its hooks have run */
 

@@ -71,7 +71,8 @@ static bool went_wrong(struct removal *removal, struct kube_reply *reply)
 static void audit(struct removal *removal, const char *verb, const char *outcome)
 {
     json_t *object = departure_describe(removal->member, outcome, NULL);
-    json_set_text(object, "cause", removal->is_hook_cleanup ? "hook" : "git");
+    const char *cause = removal->pass->deletes_set ? "delete" : "git";
+    json_set_text(object, "cause", removal->is_hook_cleanup ? "hook" : cause);
     pass_audit(removal->pass, verb, object);
 }
 

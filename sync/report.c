@@ -112,7 +112,10 @@ char *report_summary(const json_t *report)
             buf_printf(&line, "%s %lld %s", i ? "," : ":", count, outcomes[i]);
     }
     const char *remark = str_or(json_text(report, "error"), json_text(report, "note"));
-    if (remark)
+    /* "paused by ana" says all that "paused" does. */
+    if (report_is(report, RESULT_PAUSED) && !has_counts && str_starts(remark, RESULT_PAUSED))
+        buf_add_text(&line, remark + strlen(RESULT_PAUSED));
+    else if (remark)
         buf_printf(&line, "%s %s", has_counts ? ";" : ":", remark);
     add_kept_out(&line, json_at(report, "rejected"), "was rejected");
     add_kept_out(&line, json_at(report, "waiting"), "waits");

@@ -4,6 +4,8 @@
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void write_hex(char *out, const unsigned char *bytes, size_t len)
@@ -16,11 +18,28 @@ static void write_hex(char *out, const unsigned char *bytes, size_t len)
     out[2 * len] = '\0';
 }
 
+static EVP_MD *sha1_method;
+
+static void fetch_sha1(void)
+{
+    sha1_method = EVP_MD_fetch(NULL, "SHA1", NULL);
+    if (!sha1_method)
+        abort();
+}
+
+/* Looking the method up costs more than hashing a manifest. */
+static const EVP_MD *sha1(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fetch_sha1);
+    return sha1_method;
+}
+
 struct sha1 digest_sha1(const void *bytes, size_t len)
 {
     unsigned char raw[SHA_DIGEST_LENGTH];
     struct sha1 digest;
-    SHA1(bytes, len, raw);
+    EVP_Digest(bytes, len, raw, NULL, sha1(), NULL);
     write_hex(digest.hex, raw, sizeof(raw));
     return digest;
 }
@@ -29,7 +48,7 @@ struct sha1 digest_hmac_sha1(const char *key, const void *bytes, size_t len)
 {
     unsigned char raw[SHA_DIGEST_LENGTH];
     struct sha1 digest;
-    HMAC(EVP_sha1(), key, (int)strlen(key), bytes, len, raw, NULL);
+    HMAC(sha1(), key, (int)strlen(key), bytes, len, raw, NULL);
     write_hex(digest.hex, raw, sizeof(raw));
     return digest;
 }

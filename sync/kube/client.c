@@ -92,7 +92,7 @@ void kube_close(struct kube *kube)
 
 void kube_release(struct kube **kube)
 {
-    kube_close(*kube);
+    kube_close(TAKE(*kube));
 }
 
 const char *kube_server(const struct kube *kube)

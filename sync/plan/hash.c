@@ -1,10 +1,10 @@
 #include "sync/plan/hash.h"
 
+#include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "manifests/policy.h"
 #include "sync/plan/fields.h"
 
 /* Hashing writes a canonical text of the chosen values. Each writer returns false, having written
@@ -162,19 +162,33 @@ static bool write_managed(struct walk *walk, const json_t *value, const json_t *
     return close_parts(&walk->text, start, any);
 }
 
+static json_t *always_unhashed;
+
+static void make_always_unhashed(void)
+{
+    static const char *const pointers[] = {
+        "/apiVersion",
+        "/kind",
+        "/status",
+        "/spec/replicas",
+        "/metadata/name",
+        "/metadata/namespace",
+        "/metadata/resourceVersion",
+        "/metadata/annotations/manifest-sync~1origin",
+        "/metadata/annotations/manifest-sync~1sha1sum",
+    };
+    always_unhashed = json_object();
+    for (size_t i = 0; i < ARRAY_LEN(pointers); i++)
+        mask_add(always_unhashed, pointers[i]);
+}
+
 static json_t *unhashed(const struct hash_rules *rules)
 {
-    json_t *mask = json_object();
-    json_object_set_new(mask, "apiVersion", json_true());
-    json_object_set_new(mask, "kind", json_true());
-    json_object_set_new(mask, "status", json_true());
-    json_object_set_new(json_ensure(mask, "spec"), "replicas", json_true());
-    json_t *metadata = json_ensure(mask, "metadata");
-    json_object_set_new(metadata, "name", json_true());
-    json_object_set_new(metadata, "namespace", json_true());
-    json_object_set_new(metadata, "resourceVersion", json_true());
-    json_object_set_new(json_ensure(metadata, "annotations"), ANNOTATION_ORIGIN, json_true());
-    json_object_set_new(json_ensure(metadata, "annotations"), ANNOTATION_SHA1SUM, json_true());
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_always_unhashed);
+    if (!rules->ignore_fields->count)
+        return json_incref(always_unhashed);
+    json_t *mask = json_deep_copy(always_unhashed);
     for (size_t i = 0; i < rules->ignore_fields->count; i++)
         mask_add(mask, rules->ignore_fields->items[i]);
     return mask;

@@ -1,5 +1,6 @@
 /* What is deleted, what is held and what is never touched. */
 #include "tests/support/syncing.h"
+#include "tests/support/values.h"
 
 static const char *config_maps(int first, int count)
 {
@@ -246,4 +247,18 @@ E2E(prune, fails_where_one_namespace_hides_its_members)
             .code);
     commit_app(config_maps(0, 1));
     assert_exit(run_with(.argv = limited), 1);
+}
+
+E2E(prune, an_approval_that_has_lapsed_releases_nothing)
+{
+    commit_app(config_maps(0, 1));
+    report_of(0, "sync");
+    commit_app("");
+    report_of(3, "sync");
+    api_patch(record_path(),
+              fmt("{\"stringData\":{\"controls\":%s}}",
+                  value_text(keep_json(json_sprintf(
+                      "{\"approval\":{\"until\":\"2020-01-01T00:00:00Z\",\"uids\":[\"%s\"]}}",
+                      uid_of("v1/configmaps/c0"))))));
+    assert_outcome(report_of(3, "sync"), "ConfigMap/c0", "held");
 }
