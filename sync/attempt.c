@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sync/plan/redact.h"
 #include "sync/plan/wire.h"
 #include "sync/schedule.h"
 #include "sync/system/clock.h"
@@ -134,10 +133,7 @@ bool attempt_may_wait(struct attempt *attempt, int64_t limit_ms)
 
 char *attempt_refusal(const struct attempt *attempt, const struct kube_reply *reply)
 {
-    if (!attempt->task->entry->object->sensitive || !reply->status)
-        return xstrdup(reply->error.message);
-    json_auto_t *status = json_parse(reply->body, reply->len);
-    return redact_refusal(reply->error.message, status);
+    return session_refusal(reply, attempt->task->entry->object->sensitive);
 }
 
 static bool webhook_is_in_git(const struct pass *pass, const char *message)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "sync/departure.h"
-#include "sync/plan/redact.h"
 
 enum {
     CONFLICT_LIMIT = 6
@@ -58,10 +57,7 @@ static bool went_wrong(struct removal *removal, struct kube_reply *reply)
     } else if (reply->status == 409 && ++removal->conflicts <= CONFLICT_LIMIT) {
         submit(removal, NULL, NULL, on_looked);
     } else {
-        json_auto_t *status = json_parse(reply->body, reply->len);
-        AUTO_FREE char *reason = removal->member->sensitive && reply->status
-                                     ? redact_refusal(reply->error.message, status)
-                                     : xstrdup(reply->error.message);
+        AUTO_FREE char *reason = session_refusal(reply, removal->member->sensitive);
         removal->pass->interrupted |= reply->error.kind == ERROR_CANCELLED;
         finish(removal, "failed", reason);
     }

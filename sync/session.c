@@ -4,6 +4,7 @@
 
 #include "sync/kube/list.h"
 #include "sync/pass.h"
+#include "sync/plan/redact.h"
 #include "sync/plan/wire.h"
 #include "sync/system/clock.h"
 
@@ -281,6 +282,16 @@ void session_progress(struct engine *engine, const char *doing, size_t done, siz
 struct kube_request session_request(const struct engine *engine, const char *path)
 {
     return (struct kube_request){.path = path, .as_self = engine->options->as_self};
+}
+
+char *session_refusal(const struct kube_reply *reply, bool sensitive)
+{
+    /* These messages are the client's own, or were made before the body was read. */
+    if (!sensitive || reply->status < 400 || reply->status == 401)
+        return xstrdup(reply->error.message);
+    json_auto_t *status = json_parse(reply->body, reply->len);
+    AUTO_FREE char *known = redact_refusal(reply->error.message, status);
+    return xasprintf("HTTP %ld: %s", reply->status, known);
 }
 
 char *session_path(const struct engine *engine, const struct object_id *id)

@@ -52,5 +52,7 @@ void session_warn(struct engine *engine, const char *format, ...) PRINTF_LIKE(2,
 void session_progress(struct engine *engine, const char *doing, size_t done, size_t total);
 /* A request for the set's objects, as the set's own user. */
 struct kube_request session_request(const struct engine *engine, const char *path);
+/* Why a request failed, safe to show. The caller frees it. */
+char *session_refusal(const struct kube_reply *reply, bool sensitive);
 /* The path of a member at its kind's preferred version, or NULL. The caller frees it. */
 char *session_path(const struct engine *engine, const struct object_id *id);
