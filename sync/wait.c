@@ -68,7 +68,8 @@ void wait_ask_pods(struct pass *pass, const char *key)
     JSON_EACH_ITEM(json_at(pods, "items"), pod) {
         CLEANUP(buf_clear) struct buf trouble = BUF_INIT;
         if (json_at(pod, "metadata", "deletionTimestamp") ||
-            !health_pod_trouble(pod, !member->sensitive, &trouble))
+            !health_pod_trouble(pod, !member->sensitive && health_pod_is_current(pod, workload),
+                                &trouble))
             continue;
         AUTO_FREE char *words = xasprintf("%s; Pod %s: %s", member->health_reason,
                                           json_text(pod, "metadata", "name"), trouble.data);

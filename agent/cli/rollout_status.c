@@ -54,8 +54,9 @@ static void ask_pods(const struct workload *workload, struct progress *progress)
     JSON_EACH_FIELD(family.by_uid, uid) {
         CLEANUP(buf_clear) struct buf reason = BUF_INIT;
         const json_t *pod = JSON_FIELD_VALUE(uid);
-        if (!progress->trouble &&
-            health_pod_trouble(pod, !json_at(workload->origin, "keyed"), &reason))
+        bool in_full =
+            !json_at(workload->origin, "keyed") && health_pod_is_current(pod, workload->live);
+        if (!progress->trouble && health_pod_trouble(pod, in_full, &reason))
             progress->trouble = xasprintf(
                 "Pod %s: %s", str_or(json_text(pod, "metadata", "name"), "?"), buf_text(&reason));
     }

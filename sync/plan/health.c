@@ -152,6 +152,26 @@ bool health_pod_trouble(const json_t *pod, bool in_full, struct buf *reason)
            container_trouble(json_at(pod, "status", "containerStatuses"), in_full, reason);
 }
 
+static bool has_images_of(const json_t *containers, const json_t *wanted)
+{
+    JSON_EACH_ITEM(containers, container) {
+        bool found = false;
+        JSON_EACH_ITEM(wanted, template)
+            found |= str_eq(json_text(container, "image"), json_text(template, "image"));
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
+bool health_pod_is_current(const json_t *pod, const json_t *workload)
+{
+    const json_t *spec = json_at(pod, "spec"),
+                 *wanted = json_at(workload, "spec", "template", "spec");
+    return has_images_of(json_at(spec, "containers"), json_at(wanted, "containers")) &&
+           has_images_of(json_at(spec, "initContainers"), json_at(wanted, "initContainers"));
+}
+
 static enum health assess_pod(const json_t *live, struct buf *reason)
 {
     const char *phase = json_text(live, "status", "phase");

@@ -21,5 +21,7 @@ const json_t *health_condition(const json_t *live, const char *type);
 /* Appends what keeps a Pod from running, such as ImagePullBackOff, and `in_full` its message too.
  * False when nothing does. */
 bool health_pod_trouble(const json_t *pod, bool in_full, struct buf *reason);
+/* False for a Pod with the images of an earlier template, which may have been a secret one. */
+bool health_pod_is_current(const json_t *pod, const json_t *workload);
 /* The label selector of a workload's Pods, not yet escaped, or NULL. The caller frees it. */
 char *health_pod_selector(const json_t *workload);

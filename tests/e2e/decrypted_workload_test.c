@@ -60,6 +60,8 @@ static void check_masking(const char *kind)
     assert_discreet(agent("history", web, "--diff", "2", "3"), 0);
     assert_discreet(agent("tree", web), 0);
     assert_discreet(agent("tree", cluster.name), 0);
+    assert_discreet(agent("status", cluster.name), 0);
+    assert_discreet(agent("rollout", "status", web, "--no-wait"), 1);
 }
 
 E2E(decrypted_workload, shows_no_value_of_a_deployment)
