@@ -231,6 +231,14 @@ void transfer_start(struct transfer *transfer)
     drive(pool, CURL_SOCKET_TIMEOUT, 0);
 }
 
+/* Before 8.7, libcurl keeps the buffer from which it sent the request until the transfer ends, and
+ * frees it when its size is set. That is safe only once nothing is left to send. */
+void transfer_settle(struct transfer *transfer)
+{
+    if (curl_version_info(CURLVERSION_NOW)->version_num < CURL_VERSION_BITS(8, 7, 0))
+        curl_easy_setopt(transfer->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)SMALLEST_UPLOAD_BUFFER);
+}
+
 void transfer_free(struct transfer *transfer)
 {
     if (!transfer)

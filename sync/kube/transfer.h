@@ -44,5 +44,7 @@ struct transfer *transfer_new(struct pool *pool, size_t limit);
 void transfer_add_header(struct transfer *transfer, const char *line);
 /* Sends as much as can be sent at once. */
 void transfer_start(struct transfer *transfer);
+/* Frees what only sending needed. For a stream whose reply has begun. */
+void transfer_settle(struct transfer *transfer);
 /* Ends it, finished or not. Accepts NULL. */
 void transfer_free(struct transfer *transfer);
