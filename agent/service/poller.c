@@ -81,6 +81,7 @@ void *poller_run(void *context)
         if (cancel_raised(runner->cancel))
             return NULL;
         make_offer(runner, &start, snapshot, err.message);
+        thread_trim_stack();
 
         /* A failure never stretches the interval: the next commit may be the one that mends it. */
         failures = err.kind == ERROR_UNAVAILABLE ? failures + 1 : 0;

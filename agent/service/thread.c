@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "agent/log.h"
 
@@ -15,6 +17,23 @@ pthread_t thread_start(const char *name, void *(*run)(void *context), void *cont
     }
     pthread_setname_np(thread, name);
     return thread;
+}
+
+void thread_trim_stack(void)
+{
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    void *lowest = NULL;
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
+
+    /* The stack grows down. A whole page is spared for this frame and that of madvise. */
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t unused = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
+    if (unused > page && unused < size)
+        madvise(lowest, (unused / page - 1) * page, MADV_DONTNEED);
 }
 
 void monitor_init(struct monitor *monitor)

@@ -9,6 +9,8 @@
 
 /* Running out of threads aborts, as running out of memory does. `name` shows in ps and top. */
 pthread_t thread_start(const char *name, void *(*run)(void *context), void *context);
+/* Gives back the calling thread's stack beyond its present depth. Not for the main thread. */
+void thread_trim_stack(void);
 
 struct monitor {
     pthread_mutex_t mutex;

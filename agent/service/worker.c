@@ -178,6 +178,7 @@ static void tidy(struct worker *worker)
     if (worker->cluster)
         kube_rest(worker->cluster->kube);
     malloc_trim(0);
+    thread_trim_stack();
 }
 
 static int64_t idle_deadline(const struct worker *worker)
