@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "sync/judge.h"
+#include "sync/plan/fields.h"
 #include "sync/plan/hash.h"
 #include "sync/plan/wire.h"
 #include "sync/system/clock.h"
@@ -16,6 +17,7 @@ enum {
 /* No object has this version, and a missing one is created whatever version is asked for. So an
  * apply with it never touches an object that we have not looked at. */
 #define VERSION_OF_NOTHING "1"
+#define SHA1SUM_POINTER "/metadata/annotations/manifest-sync~1sha1sum"
 
 static void prepare(struct attempt *attempt);
 
@@ -36,6 +38,23 @@ static void finish(struct attempt *attempt)
                    reason);
 }
 
+/* A webhook that rewrites our fields at every write also spoils the correction. A person's edit in
+ * between looks the same, except that it takes a field from us. */
+static void accept_rewrite(struct attempt *attempt, const json_t *before, const struct sha1 *hash)
+{
+    struct engine *engine = attempt->pass->engine;
+    json_auto_t *kept =
+        json_deep_copy(json_at(owner_entry(&engine->owner, attempt->live), "fieldsV1"));
+    fields_add_pointer(&kept, SHA1SUM_POINTER);
+    json_auto_t *lost =
+        fields_minus(json_at(owner_entry(&engine->owner, before), "fieldsV1"), kept);
+    if (lost || !*hash->hex || !owner_entry(&engine->owner, before))
+        return;
+    json_set_text(json_at(engine->record.state, "rewritten"), attempt->member->uid, hash->hex);
+    json_auto_t *live = json_incref(attempt->live);
+    attempt_saw(attempt, live, NULL);
+}
+
 static void on_last_patch(void *context, struct kube_reply *reply)
 {
     struct attempt *attempt = context;
@@ -47,8 +66,12 @@ static void on_last_patch(void *context, struct kube_reply *reply)
     json_auto_t *live = attempt_reply(attempt, reply);
     if (!live)
         return;
-    attempt_saw(attempt, live, NULL);
+    struct sha1 hash;
+    json_auto_t *before = json_incref(attempt->live);
+    attempt_saw(attempt, live, &hash);
     attempt_audit(attempt, "patch");
+    if (!attempt->member->intact)
+        accept_rewrite(attempt, before, &hash);
     if (!attempt->afterwards) {
         finish(attempt);
         return;
@@ -62,7 +85,7 @@ static void on_last_patch(void *context, struct kube_reply *reply)
  * resourceVersion precondition would lose to that nearly every time. */
 static void correct_hash(struct attempt *attempt, const struct sha1 *hash)
 {
-    static const char pointer[] = "/metadata/annotations/manifest-sync~1sha1sum";
+    const char *pointer = SHA1SUM_POINTER;
     json_auto_t *patch = json_pack("[{s:s, s:s, s:s}, {s:s, s:s, s:s}]", "op", "test", "path",
                                    pointer, "value", attempt->member->sha1sum.hex, "op", "replace",
                                    "path", pointer, "value", hash->hex);

@@ -178,6 +178,18 @@ static void note_census(struct pass *pass)
     json_object_set_new(pass->engine->record.state, "census", census);
 }
 
+static void forget_rewrites(struct engine *engine)
+{
+    json_t *rewritten = json_at(engine->record.state, "rewritten");
+    json_auto_t *before = json_copy(rewritten);
+    json_object_clear(rewritten);
+    MAP_EACH(&engine->members.by_key, entry) {
+        const struct member *member = entry->value;
+        if (json_object_size(before))
+            json_object_set(rewritten, member->uid, json_object_get(before, member->uid));
+    }
+}
+
 void delivery_end(struct pass *pass)
 {
     struct engine *engine = pass->engine;
@@ -199,5 +211,6 @@ void delivery_end(struct pass *pass)
     forget_jobs(pass, "jobs");
     forget_jobs(pass, "failedJobs");
     note_unwritten(pass);
+    forget_rewrites(engine);
     observe_narrow_record(pass);
 }

@@ -8,7 +8,8 @@
  *   waited           its timeout has passed or it was healthy, so a service waits for it no more
  *   applied, healthy it has been so at least once
  * Beside it stand `jobs` and `failedJobs` (TTL Jobs that ran), `keep` (never to be pruned, though
- * not annotated), `moved` (files that objects went to without a write), `census` and `recovered`.
+ * not annotated), `moved` (files that objects went to without a write), `rewritten` (see owner.h),
+ * `census` and `recovered`.
  */
 #pragma once
 

@@ -54,6 +54,12 @@ static void want(struct engine *engine, const struct resource *resource, bool qu
         feeds_want(&engine->feeds, resource, quiet);
 }
 
+static bool is_silent(const struct engine *engine, const struct object_id *id)
+{
+    return discovery_group_failed(engine->discovery, id->group) &&
+           !discovery_find(engine->discovery, id->group, NULL, id->kind);
+}
+
 static void want_kinds(struct pass *pass)
 {
     struct engine *engine = pass->engine;
@@ -78,8 +84,8 @@ static void want_kinds(struct pass *pass)
         if (json_object_get(in_git, word))
             continue;
         want(engine, discovery_find(engine->discovery, id.group, NULL, id.kind), true);
-        if (discovery_group_failed(engine->discovery, id.group) &&
-            !discovery_find(engine->discovery, id.group, NULL, id.kind)) {
+        if (is_silent(engine, &id)) {
+            engine->discovery_is_stale = true;
             free(pass->blind_spot);
             pass->blind_spot = xasprintf("the API group %s does not answer, so no %s is pruned",
                                          id.group, id.kind);
@@ -188,10 +194,17 @@ static void note_failures(struct pass *pass, bool with_census)
     for (size_t i = 0; i < pass->order.count; i++) {
         struct task *task = &pass->tasks[i];
         const struct object_id *id = &task->entry->id;
+        if (task->outcome != OUTCOME_PENDING || task->active || !is_applied(task->entry))
+            continue;
+        /* Failing here keeps a kind that can have no member out of the record. */
+        if (is_silent(engine, id)) {
+            engine->discovery_is_stale = true;
+            task_settle(task, OUTCOME_FAILED,
+                        xasprintf("the API group %s does not answer", id->group));
+            continue;
+        }
         const struct error *failure =
-            task->outcome == OUTCOME_PENDING && is_applied(task->entry)
-                ? feeds_failure(&engine->feeds, id->group, id->kind, id->namespace)
-                : NULL;
+            feeds_failure(&engine->feeds, id->group, id->kind, id->namespace);
         if (!failure)
             continue;
         task_settle(task, OUTCOME_FAILED,

@@ -179,6 +179,7 @@ static bool read_record(struct engine *engine, struct error *err)
     stored = (struct record){0};
     engine->owner =
         owner_make(options->name, engine->record.id, engine->record.key, &options->human_managers);
+    engine->owner.rewritten = json_ensure(engine->record.state, "rewritten");
     return true;
 }
 
@@ -211,8 +212,8 @@ bool session_connect(struct engine *engine, bool distrust, struct error *err)
         note_end(engine, JSON_FIELD_VALUE(name));
     JSON_EACH_FIELD(json_at(controls, "objects"), key)
         note_end(engine, JSON_FIELD_VALUE(key));
-    return session_leads(engine, err) &&
-           ((engine->discovery && !distrust) || session_rediscover(engine, err));
+    bool is_current = engine->discovery && !distrust && !engine->discovery_is_stale;
+    return session_leads(engine, err) && (is_current || session_rediscover(engine, err));
 }
 
 bool engine_was_overtaken(const struct engine *engine)
@@ -243,6 +244,7 @@ bool session_rediscover(struct engine *engine, struct error *err)
         return false;
     discovery_free(engine->discovery);
     engine->discovery = discovery;
+    engine->discovery_is_stale = false;
     return true;
 }
 

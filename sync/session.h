@@ -23,6 +23,7 @@ struct engine {
     time_t controls_end;    /* when the next control ends by itself, or 0 */
 
     struct discovery *discovery;
+    bool discovery_is_stale; /* a group that the set needs did not answer */
     struct members members;
     struct feeds feeds;
     json_t *namespaces; /* of the record and of Git, for the feeds */

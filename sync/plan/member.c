@@ -80,7 +80,8 @@ static struct sha1 read_hash(struct member *member, const struct tenure *tenure,
     if (!member->comparable || !guide)
         return (struct sha1){""};
     struct sha1 hash = ours ? hash_managed(live, ours, &rules) : hash_named(live, body, &rules);
-    member->intact = str_eq(hash.hex, member->sha1sum.hex);
+    member->intact = str_eq(hash.hex, member->sha1sum.hex) ||
+                     str_eq(hash.hex, json_text(tenure->owner->rewritten, str_or(member->uid, "")));
     member->owns_replicas = json_at(ours, "fieldsV1", "f:spec", "f:replicas") != NULL;
     return hash;
 }

@@ -13,6 +13,9 @@ struct owner {
     const char *id;  /* the ApplySet id */
     const char *key; /* keys the hashes of sensitive objects */
     const struct strings *human_managers;
+    /* From a uid to the hash that counts in place of sha1sum, where a webhook rewrites the object
+     * at every write, even that of the annotation. May be NULL. */
+    const json_t *rewritten;
     char manager[sizeof(MANAGER_PREFIX) + 64];
 };
 
