@@ -5,7 +5,9 @@ idle_seconds=${BENCH_IDLE:-95} edits=${BENCH_EDITS:-300} commits=${BENCH_COMMITS
 
 start_service() { # SETS FLAG...
   fresh_cluster --audit
-  background "$agent" run --state-dir "$scratch/state" "${@:2}" 2>"$scratch/service.log"
+  # With the allocator's setting of the shipped unit.
+  background env "$(sed -n 's/^Environment=\(GLIBC_TUNABLES=\)/\1/p' "$here/../../systemd/manifest-sync.service")" \
+    "$agent" run --state-dir "$scratch/state" "${@:2}" 2>"$scratch/service.log"
   service=$!
   wait_until has_synced_or_ended "$1"
   kill -0 "$service" || { tail "$scratch/service.log" >&2; return 1; }
