@@ -59,6 +59,10 @@ void attempt_call(struct attempt *attempt, struct call call, kube_done_fn *done)
         buf_add_text(&path, "?fieldManager=");
         buf_add_url_escaped(&path, str_or(call.manager, engine->owner.manager));
         buf_add_text(&path, call.force ? "&force=true" : "");
+        /* An apply refuses unknown fields anyway, and our JSON repeats no key. Checking for that
+         * would make the server parse the body twice. */
+        if (str_eq(call.content_type, KUBE_APPLY))
+            buf_add_text(&path, "&fieldValidation=Ignore");
         buf_add_text(&path, call.dry_run || attempt->pass->dry_run ? "&dryRun=All" : "");
     }
     struct kube_request request = session_request(engine, path.data);

@@ -298,3 +298,9 @@ E2E(drift, status_checks_an_object_at_the_version_that_was_applied)
     api_patch("autoscaling/v1/horizontalpodautoscalers/a", "{\"spec\":{\"maxReplicas\":3}}");
     assert_exit(agent("status", "--name", cluster.name), 1);
 }
+
+E2E(drift, a_misspelt_field_is_refused_and_not_dropped)
+{
+    commit_app(deployment_yaml("web", "web:1", "", "replcas: 1,"));
+    assert_contains(reason_of(report_of(1, "sync"), "Deployment/web"), ".spec.replcas");
+}
