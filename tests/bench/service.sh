@@ -126,6 +126,9 @@ part_sets() {
   } >"$scratch/sets.yaml"
   start_service 100 --config "$scratch/sets.yaml"
   "$agent" trigger --wait --state-dir "$scratch/state" >/dev/null
-  memory_row "Service, 100 sets of 20 objects" 80
+  memory_row "Service, 100 sets of 20 objects, as the first syncs end" 80
+  # The last sets still hold the connections of their first sync and its Events.
+  sleep 5
+  memory_row "Service, 100 sets of 20 objects, 5 s later" 80
   stop_service
 }
