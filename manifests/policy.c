@@ -202,8 +202,6 @@ static bool read_words(const struct rule *rule, const char *value, struct policy
     if (rule->is_hook) {
         unsigned phases = policy->first_sync_hooks | policy->later_sync_hooks;
         policy->hooks = phases ? phases : HOOK_UNSUPPORTED;
-        policy->first_sync_only = phases && !policy->later_sync_hooks;
-        policy->later_syncs_only = phases && !policy->first_sync_hooks;
     }
     return known || !str_starts(rule->key, OURS) || refuse_word(rule, err);
 }

@@ -32,9 +32,8 @@ enum hook_cleanup {
 struct policy {
     enum policy_mode mode;
     bool never_prune, replace, never_substitute;
-    bool first_sync_only, later_syncs_only; /* Helm's install and upgrade hooks */
-    unsigned hooks;                         /* hook_phase bits; 0 for an ordinary object */
-    unsigned hook_cleanup;                  /* hook_cleanup bits */
+    unsigned hooks;        /* hook_phase bits; 0 for an ordinary object */
+    unsigned hook_cleanup; /* hook_cleanup bits */
     /* `hooks`, less the phases that Helm's spelling keeps for the other occasion: a hook that is
      * "post-install,pre-upgrade" runs after a set's first sync, and before each later one. */
     unsigned first_sync_hooks, later_sync_hooks;
