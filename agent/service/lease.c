@@ -28,7 +28,6 @@ struct lease {
     void (*changed)(void *context);
     void *context;
     pthread_t thread;
-    _Atomic int64_t held_until_ms;
 
     /* The thread's. */
     struct kube *kube;
@@ -37,7 +36,9 @@ struct lease {
     int64_t seen_ms; /* when that was new */
     bool failing;
 
-    struct monitor monitor; /* guards the rest */
+    struct monitor monitor; /* guards the rest, which only the thread changes */
+    int64_t held_until_ms;
+    unsigned term;
     char *why_not;          /* NULL while leading */
     bool was_read;
 };
@@ -73,6 +74,13 @@ static int64_t expiry_ms(const struct lease *lease)
     return lease->seen_ms + 1000 * MAX(seconds, DURATION_SECONDS);
 }
 
+static void hold_until(struct lease *lease, int64_t until_ms)
+{
+    LOCK(&lease->monitor);
+    lease->term += until_ms && lease->held_until_ms <= now_ms();
+    lease->held_until_ms = until_ms;
+}
+
 static bool read_lease(struct lease *lease, struct error *err)
 {
     json_decref(TAKE(lease->object));
@@ -89,7 +97,7 @@ static bool read_lease(struct lease *lease, struct error *err)
         lease->seen_ms = now_ms();
     }
     if (holder(lease) && !is_ours(lease))
-        lease->held_until_ms = 0;
+        hold_until(lease, 0);
     return true;
 }
 
@@ -125,7 +133,7 @@ static bool write_lease(struct lease *lease, struct error *err)
     int64_t sent_ms = now_ms();
     if (!kube_call(lease->kube, &request, &lease->object, err))
         return false;
-    lease->held_until_ms = sent_ms + TRUSTED_MS;
+    hold_until(lease, sent_ms + TRUSTED_MS);
     return true;
 }
 
@@ -164,7 +172,7 @@ static void announce(struct lease *lease, const char *failure)
     lease->failing = failure != NULL;
 
     AUTO_FREE char *why_not = NULL;
-    if (!lease_is_held(lease))
+    if (!lease_term(lease))
         why_not = failure ? xasprintf("the Lease cannot be reached: %s", failure)
                           : xasprintf("%s leads", str_or(holder(lease), "nobody"));
     bool led = !lease->why_not;
@@ -268,7 +276,7 @@ void lease_stop(struct lease *lease)
         return;
     pthread_join(lease->thread, NULL);
     kube_close(lease->kube);
-    if (lease_is_held(lease))
+    if (lease_term(lease))
         release(lease);
 
     json_decref(lease->object);
@@ -280,15 +288,17 @@ void lease_stop(struct lease *lease)
     free(lease);
 }
 
-int64_t lease_time_left(const struct lease *lease)
+int64_t lease_time_left(struct lease *lease)
 {
+    LOCK(&lease->monitor);
     int64_t left_ms = lease->held_until_ms - now_ms();
     return MAX(left_ms, 0);
 }
 
-bool lease_is_held(const struct lease *lease)
+unsigned lease_term(struct lease *lease)
 {
-    return lease_time_left(lease) > 0;
+    LOCK(&lease->monitor);
+    return lease->held_until_ms > now_ms() ? lease->term : 0;
 }
 
 bool lease_was_read(struct lease *lease)

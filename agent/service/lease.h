@@ -15,9 +15,10 @@ struct lease *lease_start(const struct kube_options *options, const char *namesp
 void lease_stop(struct lease *lease);
 
 /* Any thread may call these. They go by the clock, so they are right also when the thread is held
- * up, or the process was frozen. */
-bool lease_is_held(const struct lease *lease);
-int64_t lease_time_left(const struct lease *lease);
+ * up, or the process was frozen. The term is 0 while the Lease is not held, and a new number after
+ * every such gap: another agent may have led in it. */
+unsigned lease_term(struct lease *lease);
+int64_t lease_time_left(struct lease *lease);
 
 /* The cluster has said who leads. */
 bool lease_was_read(struct lease *lease);

@@ -237,14 +237,18 @@ static bool is_needed(struct runner *runner)
     return runner->needed;
 }
 
+static void forget_cluster(struct worker *worker)
+{
+    worker_disconnect(worker);
+    inputs_clear(&worker->inputs);
+    json_decref(TAKE(worker->report));
+}
+
 static void stand_by(struct worker *worker)
 {
-    if (!worker->standing_by) {
-        worker_disconnect(worker);
-        inputs_clear(&worker->inputs);
-        json_decref(TAKE(worker->report));
-        worker->standing_by = true;
-    }
+    if (worker->term)
+        forget_cluster(worker);
+    worker->term = 0;
 
     /* Sets that this agent leads may depend on one that the other agent leads. */
     CLEANUP(record_clear) struct record record = {0};
@@ -253,19 +257,25 @@ static void stand_by(struct worker *worker)
         worker_check_kubeconfig(worker);
     AUTO_FREE char *why = lease_describe(worker->lease);
     show_standby(worker, why, json_at(record.state, "last"));
-    if (!worker_leads(worker))
+    if (!lease_term(worker->lease))
         sleep_until(worker->runner, clock_ms() + (needed ? FOLLOW_LEADER_MS : LONGEST_WAIT_MS));
 }
 
-/* The last leader may have applied a commit that our last poll did not see yet. */
-static void take_over(struct worker *worker)
+/* Another process may have applied a commit that our last poll did not see yet. */
+static void start_over(struct worker *worker)
 {
-    worker->standing_by = false;
+    forget_cluster(worker);
     worker->patience_ms = clock_ms() + FIRST_POLL_PATIENCE_MS;
-    notifier_forget(worker->notifier);
-    show_standby(worker, NULL, NULL);
     LOCK(&worker->runner->monitor);
     poller_start_over(worker->runner);
+}
+
+static void take_over(struct worker *worker, unsigned term)
+{
+    start_over(worker);
+    notifier_forget(worker->notifier);
+    show_standby(worker, NULL, NULL);
+    worker->term = term;
 }
 
 static void on_lease_change(void *context)
@@ -275,9 +285,9 @@ static void on_lease_change(void *context)
     runner_wake_worker(runner);
 }
 
-static bool may_write(const void *lease)
+static bool may_write(const void *worker)
 {
-    return lease_is_held(lease);
+    return worker_leads(worker);
 }
 
 static struct kube_options as_self(const struct worker *worker)
@@ -289,29 +299,21 @@ static struct kube_options as_self(const struct worker *worker)
     return options;
 }
 
-/* A `sync` from elsewhere may have applied a commit that our last poll did not see yet. */
-static void catch_up(struct worker *worker)
-{
-    log_info(worker->runner->info.name, "another process has synced this set: polling again");
-    worker_disconnect(worker);
-    inputs_clear(&worker->inputs);
-    json_decref(TAKE(worker->report));
-    worker->patience_ms = clock_ms() + FIRST_POLL_PATIENCE_MS;
-    LOCK(&worker->runner->monitor);
-    poller_start_over(worker->runner);
-}
-
 static void step(struct worker *worker)
 {
     worker->runner->worker_due_ms = clock_ms();
     if (!worker_leads(worker)) {
-        stand_by(worker);
+        unsigned term = lease_term(worker->lease);
+        if (term)
+            take_over(worker, term);
+        else
+            stand_by(worker);
         return;
     }
-    if (worker->standing_by)
-        take_over(worker);
-    if (worker->cluster && engine_was_overtaken(worker->cluster->engine))
-        catch_up(worker);
+    if (worker->cluster && engine_was_overtaken(worker->cluster->engine)) {
+        log_info(worker->runner->info.name, "another process has synced this set: polling again");
+        start_over(worker);
+    }
 
     CLEANUP(inputs_clear) struct inputs inputs = gather_inputs(worker);
     if (!pass_is_due(worker, &inputs))
@@ -339,9 +341,8 @@ void worker_run(struct runner *runner)
     if (worker.settings.leader_elect) {
         const struct kube_options unguarded = as_self(&worker);
         worker.lease = lease_start(&unguarded, namespace, name, on_lease_change, runner);
-        worker.standing_by = true;
         worker.settings.kube.may_write = may_write;
-        worker.settings.kube.context_for_may_write = worker.lease;
+        worker.settings.kube.context_for_may_write = &worker;
     }
     const struct kube_options guarded = as_self(&worker);
     worker.events = events_new(&guarded, namespace, name);

@@ -19,6 +19,7 @@ struct worker {
     struct runner *runner;
     struct set_settings settings; /* the runner's, with the lease as the guard of writes */
     struct lease *lease;          /* NULL without an election */
+    atomic_uint term;             /* of the lease, in which it took over; 0 on standby */
     struct journal journal;
     struct events *events;
     struct notifier *notifier;
@@ -32,12 +33,12 @@ struct worker {
     bool adopt;
 
     unsigned failures;
-    bool standing_by;
     bool has_turn; /* at the turnstile */
     /* On clock_ms. `tidy_ms` is INT64_MAX when there is nothing to give back. */
     int64_t next_pass_ms, full_pass_ms, pass_ended_ms, tidy_ms, patience_ms;
 };
 
+/* Any thread may ask. What was begun in an earlier term of the lease never goes on. */
 bool worker_leads(const struct worker *worker);
 /* Opens the cluster unless it is open. */
 bool worker_connect(struct worker *worker, struct error *err);

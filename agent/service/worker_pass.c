@@ -20,7 +20,8 @@ static void show_doing(struct runner *runner, const char *doing)
 
 bool worker_leads(const struct worker *worker)
 {
-    return !worker->lease || lease_is_held(worker->lease);
+    unsigned term = worker->term;
+    return !worker->lease || (term && term == lease_term(worker->lease));
 }
 
 static void end_turn(struct worker *worker)

@@ -119,3 +119,30 @@ E2E(service_leader, stops_writing_when_it_cannot_renew_and_resumes_when_it_can)
     relay_heal();
     WAIT_UNTIL(str_eq(live_value("a"), "1"));
 }
+
+E2E(service_leader, drops_a_pass_that_outlasted_another_agents_lead)
+{
+    relay_start();
+    repo_commit_value("repo", "a", "1");
+    struct job *service = start_agent("state");
+    job_await_log(service, "1 created");
+
+    /* The write hangs, and would be sent again once its connection breaks. */
+    const struct fault *hanging =
+        relay_inject(.kind = FAULT_STALL, .method = "PATCH", .path = "/secrets/", .times = 1);
+    repo_commit_value("repo", "a", "2");
+    job_signal(service, SIGUSR1);
+    WAIT_UNTIL(relay_hits(hanging));
+    api_patch(lease_path(),
+              "{\"spec\": {\"holderIdentity\": \"other\", \"leaseDurationSeconds\": 3600}}");
+    job_await_log(service, "stopped writing: other leads");
+    repo_commit_value("repo", "a", "3");
+    api_patch(lease_path(), "{\"spec\": {\"holderIdentity\": null}}");
+    WAIT_UNTIL(job_log_count(service, "leading, as") == 2);
+
+    size_t mark = audit_mark();
+    relay_cut();
+    WAIT_UNTIL(!str_eq(live_value("a"), "1"));
+    cr_assert_str_eq(live_value("a"), "3");
+    cr_assert_str_eq(audit_summary(audit_writes(mark)), "patch configmaps/a\n");
+}
