@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "agent/service/depends.h"
@@ -125,8 +124,9 @@ static bool may_begin(struct worker *worker, const struct inputs *now)
 static int64_t next_delay(struct worker *worker, const json_t *report)
 {
     int64_t interval_ms = worker->settings.interval_ms;
-    const char *error = json_text(report, "error"), *source_error = worker->inputs.offer.error;
-    bool pass_failed = error && !(source_error && strstr(error, source_error));
+    const char *error = json_text(report, "error");
+    /* The source's failure alone is for the poller to try again. */
+    bool pass_failed = error && !str_eq(error, worker->inputs.offer.error);
     if (report_is(report, RESULT_INTERRUPTED))
         return 0;
     if (pass_failed)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tests/support/git_http.h"
+#include "tests/support/relay.h"
 #include "tests/support/service.h"
 
 static void await_value(const char *name, const char *value)
@@ -128,6 +129,23 @@ E2E(service, repairs_from_the_last_good_commit_and_names_a_bad_one_once)
     repo_commit("repo", "Mend it");
     job_await_log(service, "recovered: in sync");
     cr_assert_str_eq(live_value("a"), "2");
+}
+
+E2E(service, returns_to_its_cluster_after_an_outage_also_while_the_newest_commit_is_bad)
+{
+    relay_start();
+    repo_commit_value("repo", "a", "1");
+    struct job *service = agent_start_on_set("run", "--interval=1h");
+    job_await_log(service, "1 created");
+    repo_write("repo", "broken.yaml", "kind: [");
+    repo_commit("repo", "Break it");
+    service_trigger(cluster.name);
+
+    relay_close();
+    job_await_log(service, relay.url);
+    edit_live_value("a", "by hand");
+    relay_reopen();
+    await_value("a", "1");
 }
 
 E2E(service, takes_a_newer_commit_while_backing_off_from_a_refused_object)
