@@ -165,6 +165,11 @@ json_t *engine_sync(struct engine *engine, const struct pass_request *request)
     return report;
 }
 
+bool engine_has_connected(const struct engine *engine)
+{
+    return engine->discovery != NULL;
+}
+
 json_t *engine_diff(struct engine *engine, const struct pass_request *request)
 {
     struct run run = {engine, *request, .dry_run = true, .started_ms = clock_ms()};

@@ -77,6 +77,9 @@ json_t *engine_sync(struct engine *engine, const struct pass_request *request);
  * a lost watch that could not be mended. */
 enum idle_result engine_idle(struct engine *engine, int64_t deadline_ms, json_t **out_report);
 
+/* A pass has read the record and discovery, whatever became of it then. */
+bool engine_has_connected(const struct engine *engine);
+
 /* Another process has begun to deliver another commit, which may be newer than the caller's. The
  * engine writes no more: free it, ask the source again, and make a new one. */
 bool engine_was_overtaken(const struct engine *engine);

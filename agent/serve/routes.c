@@ -25,6 +25,7 @@ struct routes {
     char *const *stuck;
     struct map bursts; /* by set */
     int64_t next_complaint_ms;
+    bool was_ready; /* for good: a set that a reload brings must not cut off the webhooks */
 };
 
 /* Pushes that follow each other closely, and become one sync. */
@@ -48,9 +49,10 @@ static void serve_ready(struct routes *routes, struct evhttp_request *request, c
     CLEANUP(buf_clear) struct buf body = BUF_INIT;
     MAP_EACH(&routes->fleet->runners, entry) {
         CLEANUP(runner_view_clear) struct runner_view view = runner_view(entry->value);
-        if (!view.started)
-            buf_printf(&body, "%s has not finished a pass yet\n", entry->key);
+        if (!view.started && !routes->was_ready)
+            buf_printf(&body, "%s has not finished a pass on its cluster yet\n", entry->key);
     }
+    routes->was_ready = body.len == 0;
     http_reply(request, body.len ? HTTP_SERVUNAVAIL : HTTP_OK, NULL, str_or(body.data, "ok\n"));
 }
 

@@ -180,7 +180,8 @@ static bool update_view(struct worker *worker, json_t *report, bool is_pass)
 
     json_decref(view->report);
     view->report = json_incref(report);
-    view->started = view->started || !json_at(report, "error");
+    view->started =
+        view->started || (worker->cluster && engine_has_connected(worker->cluster->engine));
     if (!is_pass || worker->inputs.offer.ticket <= view->answered)
         return false;
     view->answered = worker->inputs.offer.ticket;

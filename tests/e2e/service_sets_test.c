@@ -26,6 +26,22 @@ E2E(service_sets, go_on_beside_a_stalled_and_a_broken_one)
     cr_assert_str_eq(json_text(service_trigger(set_name("missing")), "result"), "failed");
 }
 
+E2E(service_sets, are_ready_for_webhooks_beside_a_bad_commit_and_a_broken_newcomer)
+{
+    repo_write("bad", "broken.yaml", "kind: [");
+    repo_commit("bad", "Break it");
+    const char *bad = set_item("bad", ""), *listen = "listen: 127.0.0.1:0\n";
+    struct job *service = service_start_sets(both(bad, listen));
+    job_await_log(service, "broken.yaml");
+    assert_contains(http_get(service_port(service), "/readyz"), " 200 ");
+
+    repo_commit_value("new", "a", "1");
+    write_sets(both(both(bad, set_item("new", ", kubeconfig: absent")), listen));
+    job_signal(service, SIGHUP);
+    WAIT_UNTIL(str_eq(service_result(set_name("new")), "failed"));
+    assert_contains(http_get(service_port(service), "/readyz"), " 200 ");
+}
+
 E2E(service_sets, are_added_changed_and_dropped_by_sighup_without_disturbing_the_rest)
 {
     static const char *const repos[] = {"same", "changed", "dropped", "added"};
