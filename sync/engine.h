@@ -2,7 +2,7 @@
  * An engine and its client belong to one thread. */
 #pragma once
 
-#include "manifests/snapshot.h"
+#include "manifests/order.h"
 #include "sync/record.h"
 #include "sync/report.h"
 
@@ -62,6 +62,10 @@ enum idle_result {
 };
 
 struct engine;
+
+/* Fails on an object that the set may not hold, which stops its whole commit. */
+bool engine_admits(const struct engine_options *options, const struct entry *entry,
+                   struct error *err);
 
 struct engine *engine_new(struct kube *kube, const struct engine_options *options,
                           const struct engine_observer *observer);

@@ -24,16 +24,18 @@ struct order_options pass_order_options(struct engine *engine)
                                   scope_of, engine};
 }
 
-static bool check_entry(const struct engine *engine, const struct entry *entry, struct error *err)
+bool engine_admits(const struct engine_options *options, const struct entry *entry,
+                   struct error *err)
 {
-    const struct strings *allowed = &engine->options->allowed_namespaces;
+    const struct strings *allowed = &options->allowed_namespaces;
+    const char *record_namespace = str_or(options->record_namespace, RECORD_DEFAULT_NAMESPACE);
     const struct object_id *id = &entry->id;
     const char *fault = NULL;
     if (allowed->count && !*id->namespace)
         fault = "is cluster-scoped, and the set is confined to namespaces";
     else if (allowed->count && !strings_contain(allowed, id->namespace))
         fault = "is outside the namespaces that the set is allowed";
-    else if (id_is(id, "", "Secret") && str_eq(id->namespace, engine->record.namespace) &&
+    else if (id_is(id, "", "Secret") && str_eq(id->namespace, record_namespace) &&
              str_starts(id->name, "manifest-sync."))
         fault = "has the name of a set's record";
     if (!fault)
@@ -74,7 +76,7 @@ bool pass_new(struct engine *engine, struct snapshot *snapshot, struct pass **ou
     if (!order_build(snapshot, &options, &order, err))
         return false;
     for (size_t i = 0; i < order.count; i++)
-        if (!check_entry(engine, &order.entries[i], err))
+        if (!engine_admits(engine->options, &order.entries[i], err))
             return false;
 
     struct pass *pass = xcalloc(1, sizeof(*pass));
