@@ -2,7 +2,7 @@
  * An engine and its client belong to one thread. */
 #pragma once
 
-#include "manifests/order.h"
+#include "manifests/snapshot.h"
 #include "sync/record.h"
 #include "sync/report.h"
 
@@ -62,6 +62,7 @@ enum idle_result {
 };
 
 struct engine;
+struct entry;
 
 /* Fails on an object that the set may not hold, which stops its whole commit. */
 bool engine_admits(const struct engine_options *options, const struct entry *entry,
