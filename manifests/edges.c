@@ -18,9 +18,11 @@ struct finder {
     struct order *order;
     const struct map *definitions;
     struct graph *graph;
-    struct map quotas, workloads; /* groups by namespace */
-    struct map backends;          /* groups by a Service's key */
-    size_t *last_dependent;       /* of each entry, from 1, so that no edge is added twice */
+    struct map quotas;    /* groups by namespace */
+    struct map workloads; /* groups by label_key, made when first needed */
+    bool has_workloads;
+    struct map backends;    /* groups by a Service's key */
+    size_t *last_dependent; /* of each entry, from 1, so that no edge is added twice */
     struct buf scratch;
 };
 
@@ -130,10 +132,10 @@ static void clear_groups(struct map *groups)
     map_clear(groups);
 }
 
-static bool has_link(const struct entry *entry, enum link_role role, const char *name)
+static bool has_pod_label(const struct entry *workload, const char *label)
 {
-    LINKS_EACH(entry->object, link)
-        if (link.role == role && (!name || str_eq(link.target.name, name)))
+    LINKS_EACH(workload->object, link)
+        if (link.role == LINK_POD_LABEL && str_eq(link.target.name, label))
             return true;
     return false;
 }
@@ -141,21 +143,58 @@ static bool has_link(const struct entry *entry, enum link_role role, const char 
 static bool selects(const struct entry *service, const struct entry *workload)
 {
     LINKS_EACH(service->object, link)
-        if (link.role == LINK_SELECTS && !has_link(workload, LINK_POD_LABEL, link.target.name))
+        if (link.role == LINK_SELECTS && !has_pod_label(workload, link.target.name))
             return false;
     return true;
 }
 
+/* "NAMESPACE/KEY=VALUE" in `scratch`. */
+static const char *label_key(struct buf *scratch, const struct entry *entry, const char *label)
+{
+    buf_truncate(scratch, 0);
+    buf_printf(scratch, "%s/%s", entry->id.namespace, label);
+    return scratch->data;
+}
+
+static void index_workloads(struct finder *finder)
+{
+    for (size_t i = 0; i < finder->order->count; i++) {
+        struct entry *entry = &finder->order->entries[i];
+        LINKS_EACH(entry->object, link)
+            if (link.role == LINK_POD_LABEL)
+                join_group(&finder->workloads, label_key(&finder->scratch, entry, link.target.name),
+                           entry);
+    }
+    finder->has_workloads = true;
+}
+
+/* The workloads that have the rarest label of the selector, or NULL where there is no selector. */
+static const struct group *candidates_for(struct finder *finder, const struct entry *service)
+{
+    if (!finder->has_workloads)
+        index_workloads(finder);
+    const struct group *fewest = NULL;
+    LINKS_EACH(service->object, link) {
+        if (link.role != LINK_SELECTS)
+            continue;
+        const struct group *group = ensure_group(
+            &finder->workloads, label_key(&finder->scratch, service, link.target.name));
+        if (!fewest || group->count < fewest->count)
+            fewest = group;
+    }
+    return fewest;
+}
+
 static const struct group *backends_of(struct finder *finder, const struct entry *service)
 {
-    const struct group *known = map_get(&finder->backends, service->key);
-    if (known || !has_link(service, LINK_SELECTS, NULL))
-        return known;
-    const struct group *workloads = ensure_group(&finder->workloads, service->id.namespace);
-    struct group *backends = ensure_group(&finder->backends, service->key);
-    for (size_t i = 0; i < workloads->count; i++)
-        if (selects(service, workloads->entries[i]))
-            ARRAY_PUSH(backends->entries, backends->count, workloads->entries[i]);
+    struct group *backends = map_get(&finder->backends, service->key);
+    if (backends)
+        return backends;
+    backends = ensure_group(&finder->backends, service->key);
+    const struct group *candidates = candidates_for(finder, service);
+    for (size_t i = 0; candidates && i < candidates->count && backends->count < MOST_IN_GROUP; i++)
+        if (selects(service, candidates->entries[i]))
+            ARRAY_PUSH(backends->entries, backends->count, candidates->entries[i]);
     return backends;
 }
 
@@ -238,8 +277,6 @@ bool edges_find(struct order *order, const struct map *definitions, struct graph
         struct entry *entry = &order->entries[i];
         if (id_is(&entry->id, "", "ResourceQuota") || id_is(&entry->id, "", "LimitRange"))
             join_group(&finder.quotas, entry->id.namespace, entry);
-        else if (has_link(entry, LINK_MAKES_PODS, NULL))
-            join_group(&finder.workloads, entry->id.namespace, entry);
     }
 
     for (size_t i = 0; i < order->count; i++) {

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#define DEPENDS_ON "config.kubernetes.io/depends-on"
 #define ADMISSION "admissionregistration.k8s.io"
 #define RBAC "rbac.authorization.k8s.io"
 
@@ -198,8 +197,7 @@ static const struct rule object_rules[] = {
      "MutatingAdmissionPolicy"},
 };
 
-/* GROUP/KIND/NAME or GROUP/namespaces/NAMESPACE/KIND/NAME, split in place. */
-static bool parse_reference(char *text, struct object_id *out_id)
+bool links_parse_reference(char *text, struct object_id *out_id)
 {
     const char *parts[6] = {0};
     size_t count = 0;
@@ -220,11 +218,11 @@ static bool add_depends_on(struct buf *out, const char *annotation, struct error
     strings_split_list(&references, annotation);
     for (size_t i = 0; i < references.count; i++) {
         struct object_id target;
-        if (!parse_reference(references.items[i], &target))
+        if (!links_parse_reference(references.items[i], &target))
             return error_set(err, ERROR_INPUT,
-                             "item %zu of annotation " DEPENDS_ON " must be GROUP/KIND/NAME or "
+                             "item %zu of annotation %s must be GROUP/KIND/NAME or "
                              "GROUP/namespaces/NAMESPACE/KIND/NAME, where the core group is empty",
-                             i + 1);
+                             i + 1, ANNOTATION_DEPENDS_ON);
         add_link(out, LINK_DEPENDS_ON, target);
     }
     return true;
@@ -238,7 +236,7 @@ bool links_pack(const json_t *manifest, const struct object_id *id, struct buf *
         if (id_is(id, rule->group, rule->kind))
             follow(out, rule, rule->path, manifest);
     }
-    const char *depends_on = json_text(manifest, "metadata", "annotations", DEPENDS_ON);
+    const char *depends_on = json_text(manifest, "metadata", "annotations", ANNOTATION_DEPENDS_ON);
     if (depends_on && !add_depends_on(out, depends_on, err))
         return false;
     buf_add_char(out, LINK_END);

@@ -27,6 +27,10 @@ bool links_pack(const json_t *manifest, const struct object_id *id, struct buf *
                 struct error *err);
 struct link links_unpack(const char *packed);
 
+/* Splits one item of a depends-on annotation in place; `out_id` then points into it. The forms are
+ * GROUP/KIND/NAME and GROUP/namespaces/NAMESPACE/KIND/NAME. */
+bool links_parse_reference(char *text, struct object_id *out_id);
+
 #define LINKS_EACH(object, each)                                                                   \
     for (struct link each = links_unpack((object)->links); (each).role != LINK_END;                \
          (each) = links_unpack((each).next))

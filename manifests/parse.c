@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "manifests/census.h"
 #include "manifests/read/reader.h"
 #include "manifests/substitute.h"
 #include "manifests/validate.h"
@@ -199,6 +200,9 @@ bool parse_manifests(const char *file, const char *bytes, size_t len,
     if (len > LIMIT_FILE_BYTES)
         return error_set(err, ERROR_INPUT, "%s:1: the file is over the limit of %d MiB", file,
                          LIMIT_FILE_BYTES >> 20);
+    if (into->count + len > LIMIT_OBJECTS && into->count + census_count(bytes, len) > LIMIT_OBJECTS)
+        return error_set(err, ERROR_INPUT, "%s:1: the tree is over the limit of %d objects", file,
+                         LIMIT_OBJECTS);
 
     struct parser parser = {.file = file, .options = options ? options : &defaults, .into = into};
     struct reader reader = {

@@ -8,6 +8,7 @@
 #define ANNOTATION_ORIGIN "manifest-sync/origin"
 #define ANNOTATION_SHA1SUM "manifest-sync/sha1sum"
 #define ANNOTATION_IGNORE_FIELDS "manifest-sync/ignore-fields"
+#define ANNOTATION_DEPENDS_ON "config.kubernetes.io/depends-on"
 #define LABEL_PART_OF "applyset.kubernetes.io/part-of"
 
 enum policy_mode {

@@ -4,6 +4,24 @@
 #include <string.h>
 
 #include "agent/source/render/sops.h"
+#include "manifests/census.h"
+
+/* Once this many objects are parsed, the remaining files are first only counted. */
+enum {
+    PARSED_BEFORE_COUNTING = LIMIT_OBJECTS / 10
+};
+
+static void add_to_totals(struct walk *walk, size_t objects, size_t json_bytes)
+{
+    walk->object_count += objects;
+    walk->json_bytes += json_bytes;
+    if (walk->object_count > LIMIT_OBJECTS)
+        error_format(&walk->error, ERROR_INPUT, "the tree holds more than %d objects, the limit",
+                     LIMIT_OBJECTS);
+    else if (walk->json_bytes > LIMIT_TREE_BYTES)
+        error_format(&walk->error, ERROR_INPUT, "the tree's objects are over the limit of %d MiB",
+                     LIMIT_TREE_BYTES >> 20);
+}
 
 /* Takes note of a part, old or new, and returns it. */
 static struct part *account(struct walk *walk, struct part *part)
@@ -15,10 +33,7 @@ static struct part *account(struct walk *walk, struct part *part)
             part->stamp = (struct sha1){0};
         return part;
     }
-    walk->object_count += part->content->count;
-    if (walk->object_count > LIMIT_OBJECTS)
-        error_format(&walk->error, ERROR_INPUT, "the tree holds more than %d objects, the limit",
-                     LIMIT_OBJECTS);
+    add_to_totals(walk, part->content->count, part->content->json_bytes);
     return part;
 }
 
@@ -43,6 +58,7 @@ static struct part *parse_file(struct walk *walk, const char *name, const struct
         bytes = &plain;
     }
     parse_manifests(name, buf_text(bytes), bytes->len, &options, part->content, &part->error);
+    walk->parsed_count += part->content->count;
     return account(walk, part);
 }
 
@@ -68,6 +84,11 @@ struct part *leaf_file(struct walk *walk, const struct place *file, struct part 
     CLEANUP(buf_clear) struct buf bytes = BUF_INIT;
     if (!tree->read(tree, file->real, LIMIT_FILE_BYTES, &bytes, &walk->error))
         return NULL;
+    if (!walk->counted && walk->parsed_count >= PARSED_BEFORE_COUNTING) {
+        walk->counting = true;
+        add_to_totals(walk, census_count(bytes.data, bytes.len), 0);
+        return part_ref(old);
+    }
     if (id.hex[0])
         return parse_file(walk, file->shown, &bytes, id);
     struct part *part = leaf_bytes(walk, file->shown, &bytes, old);

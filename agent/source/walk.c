@@ -161,7 +161,7 @@ static struct part *visit_folder(struct walk *walk, struct place *folder, struct
     for (size_t i = 0; i < listing.count; i++)
         if (listing.items[i].name[0] != '.')
             closed &= add_child(walk, folder, &listing.items[i], old, part);
-    if (closed && !failed(walk))
+    if (closed && !failed(walk) && !walk->counting)
         part->stamp = stamp;
     if (!same_folder(old, part))
         return part;
@@ -205,7 +205,17 @@ static struct part *descend(struct walk *walk, const char *path, size_t len,
     return descend(walk, path, len + 1 + strcspn(path + len + 1, "/"), place.ignore, old);
 }
 
+/* A large tree takes two rounds, so that one with too many objects is refused early: the first
+ * stops parsing part way and counts the rest, and the second parses what the first left out. */
 struct part *walk_path(struct walk *walk, const char *path, struct part *old)
 {
-    return descend(walk, path, 0, NULL, old);
+    struct part *first = descend(walk, path, 0, NULL, old);
+    if (!walk->counting || failed(walk))
+        return first;
+    walk->counting = false;
+    walk->counted = true;
+    walk->object_count = walk->json_bytes = walk->folder_links = 0;
+    struct part *whole = descend(walk, path, 0, NULL, first);
+    part_unref(first);
+    return whole;
 }

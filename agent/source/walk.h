@@ -14,7 +14,9 @@ struct walk {
 
     /* The walk's own; start them at zero. */
     struct error error; /* the first failure, after which nothing more is read */
-    size_t object_count, folder_links;
+    size_t object_count, json_bytes, folder_links;
+    size_t parsed_count;    /* the objects that no earlier walk had */
+    bool counting, counted; /* see walk_path */
     bool saw_chart;
     json_t *facts; /* for the caller to release */
 };

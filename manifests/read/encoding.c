@@ -12,15 +12,6 @@ static bool starts_with(const char *bytes, size_t len, const char *prefix, size_
     return len >= prefix_len && memcmp(bytes, prefix, prefix_len) == 0;
 }
 
-static void add_utf8(struct buf *out, uint32_t code)
-{
-    static const unsigned char leads[] = {0x00, 0xC0, 0xE0, 0xF0};
-    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    buf_add_char(out, (char)(leads[tail] | code >> (6 * tail)));
-    while (tail--)
-        buf_add_char(out, (char)(0x80 | ((code >> (6 * tail)) & 0x3F)));
-}
-
 static uint32_t unit_at(const char *bytes, bool big_endian)
 {
     uint32_t first = (unsigned char)bytes[0], second = (unsigned char)bytes[1];
@@ -39,7 +30,7 @@ static const char *decode_utf16(const char *bytes, size_t len, bool big_endian, 
             code = 0x10000 + ((code - 0xD800) << 10) + (low - 0xDC00);
         }
         if (code != 0xFEFF || at != 0)
-            add_utf8(out, code);
+            text_add_char(out, code);
     }
     return len % 2 ? "the UTF-16 text ends in the middle of a character" : NULL;
 }

@@ -33,7 +33,7 @@ static const struct word {
 
 static const struct word *find_word(const char *text)
 {
-    if (strnlen(text, sizeof("false")) == sizeof("false"))
+    if (!strchr("tTfFyYnNoO~.+-", *text) || strnlen(text, sizeof("false")) == sizeof("false"))
         return NULL;
     for (size_t i = 0; i < ARRAY_LEN(words); i++) {
         for (size_t form = 0; form < ARRAY_LEN(words[i].spellings); form++) {

@@ -1,5 +1,5 @@
-/* jansson gives neither lines, nor a say over depth, size and repeated keys, and its messages quote
- * the text. So the brackets are walked here, and jansson decodes the strings. */
+/* json_parse gives neither lines, nor a say over size and repeated keys, nor the cause of a
+ * failure. So the brackets are walked here, and it decodes only the strings that have escapes. */
 #include <string.h>
 
 #include "manifests/read/syntax.h"

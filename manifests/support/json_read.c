@@ -68,15 +68,6 @@ static bool take_hex(struct reader *reader, uint32_t *out_code)
     return true;
 }
 
-static void add_utf8(struct buf *out, uint32_t code)
-{
-    static const unsigned char leads[] = {0, 0xC0, 0xE0, 0xF0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    buf_add_char(out, (char)(leads[more] | code >> 6 * more));
-    while (more--)
-        buf_add_char(out, (char)(0x80 | (code >> 6 * more & 0x3F)));
-}
-
 static bool take_code_point(struct reader *reader, struct buf *out)
 {
     uint32_t code = 0;
@@ -89,7 +80,7 @@ static bool take_code_point(struct reader *reader, struct buf *out)
             return false;
         code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
     }
-    add_utf8(out, code);
+    text_add_char(out, code);
     return true;
 }
 

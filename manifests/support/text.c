@@ -29,6 +29,15 @@ size_t text_next_char(const char *text, size_t len, uint32_t *out_code)
     return width;
 }
 
+void text_add_char(struct buf *out, uint32_t code)
+{
+    static const unsigned char leads[] = {0x00, 0xC0, 0xE0, 0xF0};
+    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    buf_add_char(out, (char)(leads[tail] | code >> (6 * tail)));
+    while (tail--)
+        buf_add_char(out, (char)(0x80 | ((code >> (6 * tail)) & 0x3F)));
+}
+
 static bool steers_display(uint32_t code)
 {
     return (code >= 0x80 && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||

@@ -7,6 +7,8 @@
 
 /* Decodes one character and returns its width, or 0 when the bytes are not UTF-8. */
 size_t text_next_char(const char *text, size_t len, uint32_t *out_code);
+/* Encodes one. */
+void text_add_char(struct buf *out, uint32_t code);
 
 /* Appends `text` as part of one line: newlines, escapes, other controls, bidirectional overrides
  * and bytes that are not UTF-8 appear as \n, \x1b or \u202e. */

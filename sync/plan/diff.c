@@ -1,8 +1,7 @@
 #include "sync/plan/diff.h"
 
 #include <git2.h>
-#include <stdint.h>
-#include <string.h>
+#include <pthread.h>
 
 #include "manifests/policy.h"
 #include "manifests/support/pointer.h"
@@ -48,8 +47,16 @@ static int add_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
     return 0;
 }
 
+/* It is never shut down, since starting it again would take milliseconds for each object. */
+static void start_libgit2(void)
+{
+    git_libgit2_init();
+}
+
 char *diff_objects(const json_t *before, const json_t *after, bool sensitive)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libgit2);
     json_auto_t *old = without_noise(before);
     json_auto_t *new = without_noise(after);
     if (sensitive)
@@ -63,7 +70,6 @@ char *diff_objects(const json_t *before, const json_t *after, bool sensitive)
     struct buf hunks = BUF_INIT;
     git_patch *patch = NULL;
     git_diff_options options;
-    git_libgit2_init();
     git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
     options.flags |= GIT_DIFF_FORCE_TEXT;
     if (git_patch_from_buffers(&patch, buf_text(&old_text), old_text.len, "live",
@@ -71,7 +77,6 @@ char *diff_objects(const json_t *before, const json_t *after, bool sensitive)
         git_patch_print(patch, add_line, &hunks) < 0)
         buf_add_text(&hunks, "(the difference could not be computed)\n");
     git_patch_free(patch);
-    git_libgit2_shutdown();
     return buf_take(&hunks);
 }
 

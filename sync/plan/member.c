@@ -121,7 +121,7 @@ static void read_traits(struct member *member, const json_t *live, const struct 
     const json_t *metadata = json_at(live, "metadata"), *spec = json_at(live, "spec");
     member->uid = json_text(metadata, "uid");
     member->resource_version = json_text(metadata, "resourceVersion");
-    member->depends_on = json_text(metadata, "annotations", "config.kubernetes.io/depends-on");
+    member->depends_on = json_text(metadata, "annotations", ANNOTATION_DEPENDS_ON);
     member->terminating = json_text(metadata, "deletionTimestamp") != NULL;
     member->replicas = count_or_none(json_at(spec, "replicas"));
     member->wave = policy->wave;
@@ -178,7 +178,6 @@ static void distrust_others(struct policy *policy, const json_t *live, const jso
     CLEANUP(error_clear) struct error unreadable = {0};
     bool never_prune = policy->never_prune || policy->mode == POLICY_IGNORE;
     policy_clear(policy);
-    *policy = (struct policy){0};
     policy_read(owned, policy, &unreadable);
     policy->never_prune |= never_prune;
 }

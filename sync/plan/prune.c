@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "manifests/graph.h"
+#include "manifests/links.h"
+
 enum {
     MASS_DELETION = 10
 };
@@ -76,53 +79,53 @@ bool prune_together(const struct leaver *a, const struct leaver *b)
     return compare_turns(a, b) == 0;
 }
 
-/* From GROUP/KIND/NAME or GROUP/namespaces/NAMESPACE/KIND/NAME. */
-static char *dependency_key(char *reference)
+static const struct leaver *find_leaver(const struct map *by_key, struct object_id id,
+                                        const char *namespace)
 {
-    const char *parts[5];
-    size_t count = 0;
-    reference += strspn(reference, " \t\n");
-    reference[strcspn(reference, " \t\n")] = '\0';
-    while (reference && count < ARRAY_LEN(parts))
-        parts[count++] = strsep(&reference, "/");
-    if (count == 3)
-        return id_key(&(struct object_id){parts[0], parts[1], "", parts[2]});
-    if (count == 5)
-        return id_key(&(struct object_id){parts[0], parts[3], parts[2], parts[4]});
-    return xstrdup("");
+    id.namespace = namespace;
+    AUTO_FREE char *key = id_key(&id);
+    return map_get(by_key, key);
 }
 
-static bool deepen(struct leaver *leaver, const struct map *by_key)
+static void add_dependencies(struct graph *graph, const struct leaver *leavers,
+                             const struct map *by_key, const struct member *member)
 {
-    bool deepened = false;
-    AUTO_FREE char *references = xstrdup(leaver->member->depends_on);
-    for (char *rest = references; rest;) {
-        AUTO_FREE char *key = dependency_key(strsep(&rest, ","));
-        const struct leaver *needed = map_get(by_key, key);
-        if (needed && needed->depth >= leaver->depth) {
-            leaver->depth = needed->depth + 1;
-            deepened = true;
-        }
+    CLEANUP(strings_clear) struct strings references = {0};
+    strings_split_list(&references, member->depends_on);
+    for (size_t i = 0; i < references.count; i++) {
+        struct object_id id;
+        if (!links_parse_reference(references.items[i], &id))
+            continue;
+        const struct leaver *needed = find_leaver(by_key, id, id.namespace);
+        /* The reference may name no namespace, or one that --force-namespace replaced. */
+        if (!needed)
+            needed = find_leaver(by_key, id, member->id.namespace);
+        if (needed)
+            graph_add_edge(graph, (struct edge){.target = (size_t)(needed - leavers)});
     }
-    return deepened;
 }
 
 static void measure_depths(struct leaver *leavers, size_t count)
 {
-    /* The bound also ends a cycle that somebody made by editing the annotations. */
-    enum {
-        DEEPEST = 200
-    };
     CLEANUP(map_clear) struct map by_key = {0};
     for (size_t i = 0; i < count; i++) {
         AUTO_FREE char *key = id_key(&leavers[i].member->id);
         map_put(&by_key, key, &leavers[i]);
     }
-    bool deepened = true;
-    for (int round = 0; deepened && round < DEEPEST; round++) {
-        deepened = false;
-        for (size_t i = 0; i < count; i++)
-            deepened |= *leavers[i].member->depends_on && deepen(&leavers[i], &by_key);
+    CLEANUP(graph_clear) struct graph graph = {0};
+    for (size_t i = 0; i < count; i++) {
+        graph_add_node(&graph);
+        add_dependencies(&graph, leavers, &by_key, leavers[i].member);
+    }
+
+    /* No edge is firm, so a cycle that somebody made by editing the annotations gives way. */
+    AUTO_FREE size_t *nodes = xcalloc(count, sizeof(*nodes));
+    graph_sort(&graph, nodes, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct leaver *leaver = &leavers[nodes[i]];
+        for (size_t e = graph.first_edges[nodes[i]]; e < graph_end_edge(&graph, nodes[i]); e++)
+            if (leavers[graph.edges[e].target].depth >= leaver->depth)
+                leaver->depth = leavers[graph.edges[e].target].depth + 1;
     }
 }
 

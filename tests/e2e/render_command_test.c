@@ -58,16 +58,63 @@ Test(render_command, refuses_the_refused_cases_by_file_and_line)
     for_each_case("refuse", check_refused);
 }
 
+#define BLOB(name, spec)                                                                           \
+    "{\"apiVersion\":\"lab.example.com/v1\",\"kind\":\"Blob\",\"metadata\":{\"name\":\"" name      \
+    "\"},\"spec\":{" spec "}}"
+#define SIZED(name) BLOB(name, "\"size\":1")
+
+/* Files on which YAML's readers disagree. Each is read in full or refused. */
+static const struct corner {
+    const char *file;
+    const char *objects; /* all of them, in order */
+    const char *error;   /* how it goes on after the file's name */
+} corners[] = {
+    {"binary.yaml", .error = ":10: the value tagged !!binary is not UTF-8"},
+    {"cr-only.yaml", .objects = SIZED("kept") "," SIZED("lost")},
+    {"directive.yaml", .objects = SIZED("one")},
+    {"document-empty-map.yaml", .objects = SIZED("one")},
+    {"document-end-no-start.yaml", .error = ":8: invalid YAML: did not find expected <document"},
+    {"document-sequence.yaml", .error = ":1: the document is a sequence of objects"},
+    {"escape-quote.yaml", .error = ":6: invalid YAML: found unknown escape"},
+    {"escape-slash.yaml", .objects = BLOB("escape-slash", "\"path\":\"a/b\"")},
+    {"escape-surrogates.yaml", .error = ":6: invalid YAML: found invalid Unicode"},
+    {"flow-empty-value.yaml", .error = ":6: invalid YAML: found unexpected ':'"},
+    {"flow-question-mark.yaml", .objects = BLOB("flow-question-mark", "\"urls\":[\"/a?b=1\"]")},
+    {"int-big.yaml", .error = ":9: an integer does not fit 64 bits"},
+    {"json-array.json", .error = ":1: the document is a sequence of objects"},
+    {"json-lone-surrogate.json", .error = ":1: invalid JSON: expected a valid escape"},
+    {"json-numbers.json", .error = ":1: an integer does not fit 64 bits"},
+    {"json-stream-after-comment.yaml",
+     .error = ":3: invalid YAML: did not find expected <document"},
+    {"json-stream-then-separator.yaml",
+     .error = ":2: invalid YAML: did not find expected <document"},
+    {"json-trailing-comma.json", .objects = SIZED("one")},
+    {"key-over-int64.yaml", .error = ":6: a key does not fit 64 bits"},
+    {"latin1-byte.yaml", .error = ":6: a byte is not valid UTF-8"},
+    {"list-nested.yaml", .objects = SIZED("one") "," SIZED("two")},
+    {"separator-content.yaml", .objects = SIZED("one") "," SIZED("two")},
+    {"separator-four-dashes.yaml", .error = ":8: invalid YAML: could not find expected ':'"},
+    {"separator-in-quotes.yaml", .objects = BLOB("one", "\"text\":\"a ---b\"")},
+    {"utf16-no-bom.yaml", .objects = SIZED("one")},
+};
+
 static void check_corner(const char *path)
 {
+    const struct corner *corner = corners;
+    while (!str_ends(path, fmt("/%s", corner->file)))
+        cr_assert(++corner < corners + ARRAY_LEN(corners), "%s has no expected result", path);
+
     struct result result = agent("render", path, "-o", "json");
-    if (result.code)
-        assert_names_file_and_line(result, path);
-    else
-        cr_expect(json_array_size(result_json(result)), "%s gave no object", path);
+    if (corner->error) {
+        assert_contains(assert_exit(result, 1).err, fmt("%s%s", path, corner->error));
+        cr_expect_str_empty(result.out);
+    } else {
+        const char *objects = keep(json_canonical(result_json(assert_exit(result, 0))));
+        cr_expect_str_eq(objects, fmt("[%s]", corner->objects), "%s gave %s", path, objects);
+    }
 }
 
-Test(render_command, reads_a_corner_case_or_says_why_not)
+Test(render_command, reads_a_corner_case_in_full_or_says_why_not)
 {
     for_each_case("either", check_corner);
 }

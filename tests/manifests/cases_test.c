@@ -1,4 +1,5 @@
-/* Every file in tests/cases/parse. */
+/* The files in tests/cases/parse. Those in either/ are in tests/e2e/render_command_test.c. */
+#include "manifests/census.h"
 #include "sync/system/file.h"
 #include "tests/manifests/reading.h"
 
@@ -12,7 +13,11 @@ static struct reading read_case(const char *folder, const char *name)
     CLEANUP(error_clear) struct error err = {0};
     const char *path = project_path(fmt("tests/cases/parse/%s/%s", folder, name));
     cr_assert(file_read(path, LIMIT_FILE_BYTES, &bytes, &err), "%s", err.message);
-    return read_bytes(name, buf_text(&bytes), bytes.len, NULL);
+    struct reading reading = read_bytes(name, buf_text(&bytes), bytes.len, NULL);
+    if (!*reading.error)
+        cr_expect_leq(census_count(bytes.data, bytes.len), json_array_size(reading.objects), "%s",
+                      name);
+    return reading;
 }
 
 static void list_cases(const char *folder, struct strings *inputs)
@@ -24,21 +29,6 @@ static void list_cases(const char *folder, struct strings *inputs)
         if (str_ends(names.items[i], ".yaml") || str_ends(names.items[i], ".json"))
             strings_add(inputs, names.items[i]);
     cr_assert_gt(inputs->count, 0);
-}
-
-/* The text is how the error goes on after the file's name, or else is part of the objects. */
-static void check_folder(const char *folder, const struct expectation *cases, size_t count)
-{
-    CLEANUP(strings_clear) struct strings inputs = {0};
-    list_cases(folder, &inputs);
-    cr_assert_eq(inputs.count, count);
-    for (size_t i = 0; i < count; i++) {
-        struct reading reading = read_case(folder, cases[i].file);
-        if (*cases[i].text == ':')
-            assert_contains(reading.error, fmt("%s%s", cases[i].file, cases[i].text));
-        else
-            assert_contains(canonical(reading.objects), cases[i].text);
-    }
 }
 
 Test(parse_cases, accepted_files_give_kubectls_objects)
@@ -75,41 +65,10 @@ Test(parse_cases, refused_files_name_the_line_and_the_cause)
         {"tab-indent.yaml", ":6: invalid YAML: a tab is used for indentation"},
         {"tag-mismatch.yaml", ":6: the value tagged !!int is not an integer"},
     };
-    check_folder("refuse", cases, ARRAY_LEN(cases));
-}
-
-#define ONE(name) "{\"name\":\"" name "\"},\"spec\":{\"size\":1}}"
-#define TWO(first, second)                                                                         \
-    ONE(first) ",{\"apiVersion\":\"lab.example.com/v1\",\"kind\":\"Blob\",\"metadata\":" ONE(second)
-
-Test(parse_cases, corners_are_read_in_full_or_refused)
-{
-    static const struct expectation cases[] = {
-        {"binary.yaml", ":10: the value tagged !!binary is not UTF-8"},
-        {"cr-only.yaml", TWO("kept", "lost")},
-        {"directive.yaml", ONE("one")},
-        {"document-empty-map.yaml", ONE("one")},
-        {"document-end-no-start.yaml", ":8: invalid YAML"},
-        {"document-sequence.yaml", ":1: the document is a sequence of objects"},
-        {"escape-quote.yaml", ":6: invalid YAML: found unknown escape"},
-        {"escape-slash.yaml", "\"a/b\""},
-        {"escape-surrogates.yaml", ":6: invalid YAML: found invalid Unicode"},
-        {"flow-empty-value.yaml", ":6: invalid YAML"},
-        {"flow-question-mark.yaml", "[\"/a?b=1\"]"},
-        {"int-big.yaml", ":9: an integer does not fit 64 bits"},
-        {"json-array.json", ":1: the document is a sequence of objects"},
-        {"json-lone-surrogate.json", ":1: invalid JSON"},
-        {"json-numbers.json", ":1: an integer does not fit 64 bits"},
-        {"json-stream-after-comment.yaml", ":3: invalid YAML"},
-        {"json-stream-then-separator.yaml", ":2: invalid YAML"},
-        {"json-trailing-comma.json", ONE("one")},
-        {"key-over-int64.yaml", ":6: a key does not fit 64 bits"},
-        {"latin1-byte.yaml", ":6: a byte is not valid UTF-8"},
-        {"list-nested.yaml", TWO("one", "two")},
-        {"separator-content.yaml", TWO("one", "two")},
-        {"separator-four-dashes.yaml", ":8: invalid YAML"},
-        {"separator-in-quotes.yaml", "\"a ---b\""},
-        {"utf16-no-bom.yaml", ONE("one")},
-    };
-    check_folder("either", cases, ARRAY_LEN(cases));
+    CLEANUP(strings_clear) struct strings inputs = {0};
+    list_cases("refuse", &inputs);
+    cr_assert_eq(inputs.count, ARRAY_LEN(cases));
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+        assert_contains(read_case("refuse", cases[i].file).error,
+                        fmt("%s%s", cases[i].file, cases[i].text));
 }

@@ -68,3 +68,11 @@ Test(parse_limits, more_than_200000_objects)
     cr_assert_not(parse_manifests("b.yaml", BLOB, strlen(BLOB), NULL, snapshot, &err));
     cr_assert_str_eq(err.message, "b.yaml:1: the tree is over the limit of 200000 objects");
 }
+
+Test(parse_limits, too_many_objects_are_refused_before_any_is_parsed)
+{
+    const char *error = "a.yaml:1: the tree is over the limit of 200000 objects";
+    cr_assert_str_eq(read_text(repeat("---\nkind: A\n", 200001)).error, error);
+    cr_assert_str_eq(read_text(repeat("---\nkind: A\n", 200000)).error,
+                     "a.yaml:2: the object has no apiVersion");
+}

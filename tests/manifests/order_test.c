@@ -85,6 +85,22 @@ Test(order, a_webhook_follows_its_service_and_the_workloads_behind_it)
     assert_order(WEBHOOK APP("other", "", "") APP("web", "", ""), "svc other web hook(svc,web)");
 }
 
+#define TIERED(name, app, tier)                                                                    \
+    OBJECT("apps/v1", "Deployment", name, "",                                                      \
+           "spec: {template: {metadata: {labels: {app: " app ", tier: " tier "}}}}")
+
+Test(order, a_webhook_follows_only_workloads_with_every_label_in_the_services_namespace)
+{
+    const char *hook = OBJECT("apiregistration.k8s.io/v1", "APIService", "api", "",
+                              "spec: {service: {name: svc, namespace: shop}}");
+    const char *service =
+        OBJECT("v1", "Service", "svc", "", "spec: {selector: {app: web, tier: a}}");
+    const char *elsewhere = TIERED("far, namespace: other", "web", "a");
+    assert_order(fmt("%s%s%s%s%s%s", hook, service, TIERED("both", "web", "a"),
+                     TIERED("app", "web", "b"), TIERED("tier", "db", "a"), elsewhere),
+                 "svc both api(svc,both) app tier far");
+}
+
 Test(order, an_inferred_edge_gives_way_to_an_explicit_one_and_to_a_wave)
 {
     assert_order(MAP("c", AFTER("apps/namespaces/shop/Deployment/web")) MAP("d", "")

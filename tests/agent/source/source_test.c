@@ -237,3 +237,41 @@ Test(source, shortens_long_names_without_making_them_equal)
     cr_assert_eq(strlen(one), 63);
     cr_assert_str_neq(one, two);
 }
+
+/* Enough objects that the files after this one are counted before they are parsed. */
+static void write_large_file(const char *path)
+{
+    CLEANUP(buf_clear) struct buf text = BUF_INIT;
+    for (int i = 0; i < LIMIT_OBJECTS / 10; i++)
+        buf_printf(&text, "{\"apiVersion\":\"v1\",\"kind\":\"A\",\"metadata\":{\"name\":\"%d\"}}",
+                   i);
+    repo_write("repo", path, text.data);
+}
+
+Test(source, reads_a_large_tree_in_full_and_never_keeps_a_files_old_objects)
+{
+    repo_write("repo", "b/changed.yaml", config_map("old"));
+    repo_commit("repo", "Start small");
+    struct source *source = open_repo(NULL);
+    cr_assert_str_eq(files_and_names(latest(source)), "b/changed.yaml:old");
+
+    write_large_file("a.json");
+    repo_write("repo", "b/changed.yaml", config_map("new"));
+    repo_write("repo", "c/added.yaml", config_map("added"));
+    repo_commit("repo", "Grow");
+    const struct snapshot *large = latest(source);
+    cr_assert_eq(large->count, LIMIT_OBJECTS / 10 + 2);
+    cr_assert_str_eq(large->objects[large->count - 2]->id.name, "new");
+    cr_assert_str_eq(large->objects[large->count - 1]->id.name, "added");
+}
+
+Test(source, refuses_too_many_objects_without_parsing_them_all)
+{
+    CLEANUP(buf_clear) struct buf unparsable = BUF_INIT;
+    for (int i = 0; i < LIMIT_OBJECTS / 2; i++)
+        buf_add_text(&unparsable, "---\nkind: A\n");
+    write_large_file("a.json");
+    repo_write("repo", "b.yaml", unparsable.data);
+    repo_write("repo", "c.yaml", unparsable.data);
+    assert_contains(failure_of(open_source(.dir = repo_path("repo"))), "more than 200000 objects");
+}

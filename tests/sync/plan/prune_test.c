@@ -58,3 +58,42 @@ Test(prune_plan, no_approval_deletes_what_is_marked_to_stay)
     plan(&leaver, 1, (struct prune_facts){.member_count = 9, .approve_all = true});
     cr_assert_eq(leaver.verdict, PRUNE_KEEP);
 }
+
+static struct leaver dependent(const char *name, const char *depends_on)
+{
+    struct member member = {.id = {"", "ConfigMap", "n", name}, .depends_on = depends_on};
+    return (struct leaver){.member = keep(member_copy(&member))};
+}
+
+Test(prune_plan, deletes_a_dependent_first_however_it_names_its_target)
+{
+    const char *references[] = {"/namespaces/n/ConfigMap/a", "/ConfigMap/a",
+                                "/namespaces/replaced/ConfigMap/a", "faulty,\r\n /ConfigMap/a"};
+    for (size_t i = 0; i < ARRAY_LEN(references); i++) {
+        struct leaver leavers[] = {dependent("a", ""), dependent("b", references[i])};
+        plan(leavers, 2, (struct prune_facts){.member_count = 9});
+        cr_expect_str_eq(leavers[0].member->id.name, "b", "%s", references[i]);
+        cr_expect_not(prune_together(&leavers[0], &leavers[1]));
+    }
+}
+
+Test(prune_plan, deletes_a_long_chain_link_by_link)
+{
+    struct leaver leavers[500];
+    for (size_t i = 0; i < ARRAY_LEN(leavers); i++)
+        leavers[i] = dependent(fmt("%zu", i), fmt("/namespaces/n/ConfigMap/%zu", i + 1));
+    plan(leavers, ARRAY_LEN(leavers), (struct prune_facts){.approve_all = true});
+    for (size_t i = 1; i < ARRAY_LEN(leavers); i++) {
+        cr_assert_str_eq(leavers[i].member->id.name, fmt("%zu", i));
+        cr_assert_not(prune_together(&leavers[i - 1], &leavers[i]));
+    }
+}
+
+Test(prune_plan, a_cycle_made_by_hand_still_goes_before_what_it_needs)
+{
+    struct leaver leavers[] = {dependent("a", ""), dependent("b", "/ConfigMap/c, /ConfigMap/a"),
+                               dependent("c", "/ConfigMap/b, /ConfigMap/a")};
+    plan(leavers, 3, (struct prune_facts){.member_count = 9});
+    cr_assert_str_eq(leavers[2].member->id.name, "a");
+    cr_assert_eq(leavers[0].verdict, PRUNE_DELETE);
+}
