@@ -120,7 +120,8 @@ static void measure_depths(struct leaver *leavers, size_t count)
 
     /* No edge is firm, so a cycle that somebody made by editing the annotations gives way. */
     AUTO_FREE size_t *nodes = xcalloc(count, sizeof(*nodes));
-    graph_sort(&graph, nodes, &count);
+    size_t sorted = 0;
+    graph_sort(&graph, nodes, &sorted);
     for (size_t i = 0; i < count; i++) {
         struct leaver *leaver = &leavers[nodes[i]];
         for (size_t e = graph.first_edges[nodes[i]]; e < graph_end_edge(&graph, nodes[i]); e++)
