@@ -4,7 +4,7 @@
 #include "agent/cli/operator.h"
 #include "agent/cli/output.h"
 #include "agent/cli/remote.h"
-#include "agent/cli/rights.h"
+#include "agent/cli/review.h"
 #include "agent/set.h"
 #include "sync/system/file.h"
 #include "sync/system/process.h"
@@ -38,8 +38,12 @@ static const struct advice {
     {"kubeconfig", ERROR_NONE, "set kubeconfig and context to what `kubectl version` works with"},
     {"cluster", ERROR_DENIED, "renew the kubeconfig's token or certificate"},
     {"cluster", ERROR_NONE, "correct the kubeconfig's server and CA, or open the network to it"},
-    {"rights", ERROR_NONE, "with `as`, the kubeconfig's user needs the verb impersonate"},
-    {"record", ERROR_NONE, "grant access to it, or choose another name or record-namespace"},
+    {"rights", ERROR_DENIED,
+     "let the user create selfsubjectaccessreviews, as every user may by default"},
+    {"rights", ERROR_NONE, "check again when the cluster answers"},
+    {"record", ERROR_DENIED, "grant the rights above, or choose another record-namespace"},
+    {"record", ERROR_NOT_FOUND, "create that namespace, or choose another record-namespace"},
+    {"record", ERROR_NONE, "mend what the message names, or choose another name"},
     {"files", ERROR_NONE, "write the secret into that file, readable by the service's user"},
 };
 
@@ -178,24 +182,21 @@ static struct snapshot *check_source(const struct checker *checker, struct set_s
     return snapshot;
 }
 
-static bool check_cluster(const struct checker *checker, struct kube **out_kube,
+/* As the agent itself, since the right to act as another is among those to be checked. */
+static bool check_cluster(const struct checker *checker, struct kube **out_kube, char **out_who,
                           struct discovery **out_discovery)
 {
     CLEANUP(error_clear) struct error err = {0};
-    /* A tenant's account exists only after the first sync. */
-    const struct set_settings set =
-        checker->set->tenant ? operator_as_agent(checker->set) : *checker->set;
+    const struct set_settings set = operator_as_agent(checker->set);
     if (!operator_connect(checker->call, &set, out_kube, &err))
         return fail(checker, "kubeconfig", &err);
-    const struct kube_request request = {.path = "/version", .as_self = true};
     json_auto_t *version = NULL;
-    if (!kube_call(*out_kube, &request, &version, &err))
+    if (!kube_call(*out_kube, &(struct kube_request){.path = "/version"}, &version, &err))
         return fail(checker, "cluster", &err);
-    AUTO_FREE char *who = operator_who(*out_kube);
+    *out_who = operator_who(*out_kube);
     note(checker, "cluster", PASSED, NULL, "%s runs %s; we are %s", kube_server(*out_kube),
-         str_or(json_text(version, "gitVersion"), "an unknown version"), who);
-    return discovery_load(*out_kube, out_discovery, &err) ||
-           fail(checker, set.kube.as ? "rights" : "cluster", &err);
+         str_or(json_text(version, "gitVersion"), "an unknown version"), *out_who);
+    return discovery_load(*out_kube, out_discovery, &err) || fail(checker, "cluster", &err);
 }
 
 static enum scope scope_in_cluster(void *context, const char *group, const char *kind)
@@ -210,14 +211,23 @@ static bool check_order(const struct checker *checker, struct snapshot *snapshot
                         const char *namespace, struct discovery *discovery, struct order *out_order)
 {
     CLEANUP(error_clear) struct error err = {0};
+    const struct engine_options *engine = &checker->set->engine;
+    if (engine->allowed_namespaces.count)
+    namespace = engine->allowed_namespaces.items[0];
     const struct order_options options = {
-        .namespace = str_or(checker->set->engine.namespace, namespace),
-        .force_namespace = checker->set->engine.force_namespace,
+        .namespace = str_or(engine->namespace, namespace),
+        .force_namespace = engine->force_namespace,
         .scope_of = scope_in_cluster,
         .context = discovery,
     };
     if (!order_build(snapshot, &options, out_order, &err))
         return fail(checker, "manifests", &err);
+    for (size_t i = 0; i < out_order->count; i++)
+        if (!engine_admits(engine, &out_order->entries[i], &err)) {
+            note(checker, "manifests", FAILED,
+                 "move or remove that object, or widen the set's namespaces", "%s", err.message);
+            return false;
+        }
     if (snapshot->count)
         note(checker, "manifests", PASSED, NULL, "%zu object%s", snapshot->count,
              snapshot->count == 1 ? "" : "s");
@@ -228,23 +238,34 @@ static bool check_order(const struct checker *checker, struct snapshot *snapshot
     return true;
 }
 
-static void check_rights(const struct checker *checker, struct kube *kube,
-                         const struct discovery *discovery, const struct order *order)
+static void check_rights(const struct checker *checker, const struct review *review)
 {
-    static const char mend[] = "bind a Role with these verbs to the user, as in the RBAC examples";
     CLEANUP(error_clear) struct error err = {0};
-    CLEANUP(missing_rights_clear) struct missing_rights missing = {0};
-    if (!rights_check(kube, discovery, checker->set, checker->name, order, &missing, &err)) {
-        fail(checker, "rights", &err);
-        return;
+    json_auto_t *gaps = json_array();
+    bool is_enough = review_rights(review, gaps, &err);
+    JSON_EACH_ITEM(gaps, gap) {
+        bool is_needed = json_is_true(json_at(gap, "needed"));
+        note(checker, "rights", is_needed ? FAILED : WARNED, json_text(gap, "mend"), "%s",
+             json_text(gap, "detail"));
+        is_enough &= !is_needed;
     }
-    for (size_t i = 0; i < missing.needed.count; i++)
-        note(checker, "rights", FAILED, mend, "may not %s", missing.needed.items[i]);
-    for (size_t i = 0; i < missing.useful.count; i++)
-        note(checker, "rights", WARNED, mend, "may not %s", missing.useful.items[i]);
-    if (!missing.needed.count)
+    if (err.kind)
+        fail(checker, "rights", &err);
+    else if (is_enough)
         note(checker, "rights", PASSED, NULL, "enough for the record%s",
-             order ? " and for each kind of the set that the cluster serves" : "");
+             review->order ? " and the objects" : "");
+}
+
+/* The record is written before any object, so not even the set itself can bring its namespace. */
+static bool check_record_namespace(struct kube *kube, const char *namespace, struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("/api/v1/namespaces/%s", namespace);
+    if (kube_call(kube, &(struct kube_request){.path = path}, NULL, err))
+        return true;
+    if (err->kind == ERROR_NOT_FOUND)
+        return error_set(err, ERROR_NOT_FOUND, "there is no namespace %s to keep it in", namespace);
+    error_clear(err);
+    return true;
 }
 
 static void check_record(const struct checker *checker, struct kube *kube, const char *identity)
@@ -252,7 +273,8 @@ static void check_record(const struct checker *checker, struct kube *kube, const
     CLEANUP(error_clear) struct error err = {0};
     CLEANUP(record_clear) struct record record = {0};
     const char *namespace = set_record_namespace(checker->set);
-    if (!record_load(kube, namespace, checker->name, &record, &err)) {
+    if (!record_load(kube, namespace, checker->name, &record, &err) ||
+        (!record.resource_version && !check_record_namespace(kube, namespace, &err))) {
         fail(checker, "record", &err);
         return;
     }
@@ -286,11 +308,14 @@ static void check_set(struct checker checker)
     CLEANUP(kube_release) struct kube *kube = NULL;
     CLEANUP(discovery_release) struct discovery *discovery = NULL;
     CLEANUP(order_clear) struct order order = {0};
-    bool is_reached = check_cluster(&checker, &kube, &discovery);
+    AUTO_FREE char *who = NULL;
+    bool is_reached = check_cluster(&checker, &kube, &who, &discovery);
     const char *namespace = kube ? kube_namespace(kube) : NULL;
     bool is_ordered = snapshot && check_order(&checker, snapshot, namespace, discovery, &order);
     if (is_reached) {
-        check_rights(&checker, kube, discovery, is_ordered ? &order : NULL);
+        const struct review review = {checker.call, checker.set, checker.name,
+                                      who,          discovery,   is_ordered ? &order : NULL};
+        check_rights(&checker, &review);
         check_record(&checker, kube, is_open ? source->identity : NULL);
     }
 }
@@ -314,10 +339,11 @@ static bool run_check(struct call *call, struct error *err)
 const struct command check_command = {
     .name = "check",
     .summary = "Test the settings, Git, the cluster and the rights, and say how to mend them",
-    .description = "Tests all that a sync needs, and writes nothing: the settings, the tools, Git "
-                   "access, the manifests, the cluster, and the rights for every kind and "
-                   "namespace of each set. Each failure says how to mend it.\n\n"
-                   "Exits with 0 when nothing failed, and otherwise with 1.",
+    .description =
+        "Tests all that a sync needs, and writes nothing: the settings, the tools, Git "
+        "access, the manifests, the cluster, and the rights that each set's objects, record, "
+        "Lease and tenant take. Each failure says how to mend it.\n\n"
+        "Exits with 0 when nothing failed, and otherwise with 1.",
     .examples = "manifest-sync check --config config.yaml\n",
     .groups = ~0U,
     .traits = NEEDS_SOURCE,
