@@ -7,6 +7,7 @@
 
 #include "agent/service/tenant.h"
 #include "agent/set.h"
+#include "agent/settings/values.h"
 
 static void log_server_warning(void *context, const char *message)
 {
@@ -38,7 +39,7 @@ bool operator_name_of(const struct call *call, const struct set_settings *set, c
 
 static bool ask_for_name(const char *place, const struct strings *names, struct error *err)
 {
-    AUTO_FREE char *joined = strings_join(names, ", ");
+    AUTO_FREE char *joined = value_list_some(names);
     return error_set(err, ERROR_USAGE, "%s has several sets; pick one with --name: %s", place,
                      joined);
 }
@@ -78,8 +79,9 @@ bool operator_refuse_set(struct kube *kube, const char *record_namespace, const 
                          struct error *err)
 {
     CLEANUP(strings_clear) struct strings names = {0};
-    record_list(kube, record_namespace, &names, err);
-    AUTO_FREE char *joined = strings_join(&names, ", ");
+    if (!record_list(kube, record_namespace, &names, err) && err->kind == ERROR_CANCELLED)
+        return false;
+    AUTO_FREE char *joined = names.count ? value_list_some(&names) : xstrdup("");
     return error_set(err, ERROR_NOT_FOUND, "no set named %s has a record in namespace %s of %s%s%s",
                      name, record_namespace, kube_server(kube), names.count ? "; these do: " : "",
                      joined);

@@ -17,7 +17,7 @@ bool operator_check_one_set(const struct call *call, struct error *err);
 /* The one set that the command is about: the named one, or else the cluster's only one. */
 bool operator_find_set(const struct call *call, struct kube *kube, char **out_name,
                        struct error *err);
-/* Says that `name` has no record, and which sets have one. Returns false. */
+/* Says that `name` has no record, and names some sets that have one. Returns false. */
 bool operator_refuse_set(struct kube *kube, const char *record_namespace, const char *name,
                          struct error *err);
 

@@ -4,6 +4,7 @@
 
 #include "agent/service/tenant.h"
 #include "agent/settings/flags.h"
+#include "agent/settings/values.h"
 
 /* Keys that cannot stand together. A flag for `one` drops the file's `other`. */
 static const struct conflict {
@@ -31,7 +32,7 @@ static char *join_names(const json_t *sets)
     JSON_EACH_ITEM(sets, set)
         if (json_text(set, "name"))
             strings_add(&names, json_text(set, "name"));
-    return strings_join(&names, ", ");
+    return value_list_some(&names);
 }
 
 static void lay_over(const json_t *flags, json_t *set)
@@ -126,7 +127,7 @@ static bool place(struct sorter *sorter, json_t *set, struct error *err)
         json_t *dependency = json_at(sorter->by_name, json_string_value(wanted));
         if (!dependency) {
             AUTO_FREE char *names = join_names(sorter->sets);
-            error_format(err, ERROR_USAGE, "depends-on: no set is named %s; the sets are %s",
+            error_format(err, ERROR_USAGE, "depends-on: no set is named %s; the file has %s",
                          json_string_value(wanted), names);
             return blame_set(sorter->file, set, err);
         }

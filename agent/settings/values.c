@@ -17,6 +17,7 @@ enum {
     PREFIX_LIMIT = 253,
     CONCURRENCY_LIMIT = 256,
     WORD_LIMIT = 64,
+    NAMES_LISTED = 10,
     DAY_MS = 86400000,
     LONGEST_DAYS = 3650,
 };
@@ -258,6 +259,15 @@ const char *value_nearest(const char *typed, const struct strings *known)
         }
     }
     return nearest;
+}
+
+char *value_list_some(const struct strings *names)
+{
+    const struct strings first = {names->items, smaller(names->count, NAMES_LISTED)};
+    AUTO_FREE char *joined = strings_join(&first, ", ");
+    if (first.count < names->count)
+        return xasprintf("%s and %zu more", joined, names->count - first.count);
+    return xstrdup(str_or(joined, "none"));
 }
 
 void value_hide_credentials(char *text)

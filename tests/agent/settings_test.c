@@ -47,6 +47,14 @@ static const char *refusal(const char *file, const char *const *flags)
     return fmt("%s", err.message);
 }
 
+Test(settings, a_message_names_only_some_of_many_sets)
+{
+    const char *file = "sets:\n";
+    for (int i = 0; i < 100; i++)
+        file = fmt("%s- {name: s%d, repo: /r}\n", file, i);
+    cr_assert(str_ends(refusal(file, ARGS("--name", "other")), "s8, s9 and 90 more"));
+}
+
 Test(settings, flags_come_in_every_spelling_that_kubectl_takes)
 {
     LOAD(settings, NULL,
