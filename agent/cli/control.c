@@ -120,10 +120,10 @@ static bool find_owner(const struct call *call, const struct target *target, cha
     return true;
 }
 
-static bool store(struct attempt *attempt, struct error *err)
+static bool store(struct attempt *attempt, const struct call *call, const struct target *target,
+                  control_edit_fn *edit, struct error *err)
 {
-    const struct call *call = attempt->change.call;
-    const struct target *target = attempt->change.target;
+    *attempt = (struct attempt){.change = {.call = call, .target = target}, .edit = edit};
     CLEANUP(kube_release) struct kube *own = NULL;
     if (target ? !find_owner(call, target, &attempt->set, err)
                : !operator_connect(call, call->set, &own, err) ||
@@ -154,12 +154,8 @@ static bool store(struct attempt *attempt, struct error *err)
 bool control_run(const struct call *call, const struct target *target, control_edit_fn *edit,
                  struct error *err)
 {
-    CLEANUP(attempt_clear)
-    struct attempt attempt = {
-        .change = {.call = call, .target = target},
-        .edit = edit,
-    };
-    if (!store(&attempt, err))
+    CLEANUP(attempt_clear) struct attempt attempt = {0};
+    if (!store(&attempt, call, target, edit, err))
         return false;
 
     const struct strings *lines = &attempt.change.lines;
@@ -176,32 +172,15 @@ bool control_run(const struct call *call, const struct target *target, control_e
     return true;
 }
 
-bool control_edit_pause(struct control_change *change, struct error *err)
-{
-    (void)err;
-    AUTO_FREE char *described = control_describe(change->control, "paused");
-    if (!change->target) {
-        json_object_set(change->controls, "pause", change->control);
-        strings_add(&change->lines, described);
-        return true;
-    }
-    AUTO_FREE char *key = id_key(&change->target->id);
-    AUTO_FREE char *label = id_label(&change->target->id);
-    json_object_set(json_ensure(change->controls, "objects"), key, change->control);
-    strings_push(&change->lines, xasprintf("%s is %s", label, described));
-    return true;
-}
-
 bool control_edit_object(const struct call *call, const struct target *target,
-                         control_edit_fn *edit, char **out_said, struct error *err)
+                         control_edit_fn *edit, json_t **out_details, char **out_said,
+                         struct error *err)
 {
-    CLEANUP(attempt_clear)
-    struct attempt attempt = {
-        .change = {.call = call, .target = target},
-        .edit = edit,
-    };
-    if (!store(&attempt, err))
+    CLEANUP(attempt_clear) struct attempt attempt = {0};
+    if (!store(&attempt, call, target, edit, err))
         return false;
+    if (out_details)
+        *out_details = json_incref(attempt.change.details);
     *out_said = xasprintf("%s: %s", attempt.set, attempt.change.lines.items[0]);
     return true;
 }

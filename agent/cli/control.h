@@ -25,17 +25,22 @@ struct control_change {
 };
 
 typedef bool control_edit_fn(struct control_change *change, struct error *err);
-/* The edits that pause and resume the target, or the set. */
-control_edit_fn control_edit_pause, control_edit_resume;
+/* Pauses the target for another command. A pause that has no end stays as it is, which the details
+ * then give as `alreadyPaused`. */
+control_edit_fn control_edit_hold;
+/* Resumes the target, or the set. */
+control_edit_fn control_edit_resume;
 
 /* Finds the set, lets `edit` change its controls, writes the audit line and prints the result.
  * With a `target`, which may be NULL, the set is the one that owns it. */
 bool control_run(const struct call *call, const struct target *target, control_edit_fn *edit,
                  struct error *err);
 
-/* The same for a target, with no output. The caller frees the line for people in `out_said`. */
+/* The same for a target, with no output. The caller gets the line for people, and the details
+ * unless `out_details` is NULL. */
 bool control_edit_object(const struct call *call, const struct target *target,
-                         control_edit_fn *edit, char **out_said, struct error *err);
+                         control_edit_fn *edit, json_t **out_details, char **out_said,
+                         struct error *err);
 
 /* A copy without the controls that have ended. */
 json_t *control_in_force(const json_t *controls, time_t now);

@@ -9,9 +9,37 @@ static bool edit_set_or_object(const struct call *call, control_edit_fn *edit, s
     return target_open(call, &target, err) && control_run(call, &target, edit, err);
 }
 
+static bool edit_pause(struct control_change *change, struct error *err)
+{
+    (void)err;
+    AUTO_FREE char *described = control_describe(change->control, "paused");
+    if (!change->target) {
+        json_object_set(change->controls, "pause", change->control);
+        strings_add(&change->lines, described);
+        return true;
+    }
+    AUTO_FREE char *key = id_key(&change->target->id);
+    AUTO_FREE char *label = id_label(&change->target->id);
+    json_object_set(json_ensure(change->controls, "objects"), key, change->control);
+    strings_push(&change->lines, xasprintf("%s is %s", label, described));
+    return true;
+}
+
+bool control_edit_hold(struct control_change *change, struct error *err)
+{
+    AUTO_FREE char *key = id_key(&change->target->id);
+    const json_t *earlier = json_at(change->controls, "objects", key);
+    if (earlier && !json_text(earlier, "until")) {
+        json_decref(change->control);
+        change->control = json_deep_copy(earlier);
+        json_object_set_new(change->details, "alreadyPaused", json_true());
+    }
+    return edit_pause(change, err);
+}
+
 static bool run_pause(struct call *call, struct error *err)
 {
-    return edit_set_or_object(call, control_edit_pause, err);
+    return edit_set_or_object(call, edit_pause, err);
 }
 
 const struct command pause_command = {

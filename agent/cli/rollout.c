@@ -81,12 +81,13 @@ const struct command rollout_restart_command = {
     .run = run_restart,
 };
 
-static bool make_pause(const struct workload *workload, void *holds_object, json_t **out_patch,
+static bool make_pause(const struct workload *workload, void *context, json_t **out_patch,
                        struct error *err)
 {
     (void)err;
+    const struct workload_hold *hold = context;
     if (!pause_is_on(workload->live))
-        *out_patch = pause_begin_patch(&workload->target.id, workload->live, holds_object != NULL);
+        *out_patch = pause_begin_patch(&workload->target.id, workload->live, hold->is_new);
     return true;
 }
 
@@ -102,15 +103,15 @@ static bool run_pause(struct call *call, struct error *err)
     }
 
     /* The update strategy is Git's to set at any commit, and `paused` only where it names it. */
-    AUTO_FREE char *held = NULL;
+    CLEANUP(workload_hold_clear) struct workload_hold hold = {0};
     bool would_be_undone =
         is_deployment(&workload) ? workload_git_sets(&workload, "/spec/paused") : !!workload.origin;
-    if ((would_be_undone && !workload_hold(&workload, "", &held, err)) ||
-        !workload_patch(&workload, PAUSE_MANAGER, make_pause, held, err))
+    if ((would_be_undone && !workload_hold(&workload, "", &hold, err)) ||
+        !workload_patch(&workload, PAUSE_MANAGER, make_pause, &hold, err))
         return false;
     json_auto_t *result = workload_audit(
-        &workload, json_pack("{s:b, s:b}", "paused", true, "pausedInSet", held != NULL));
-    workload_print(&workload, result, "has its rollout paused", held);
+        &workload, json_pack("{s:b, s:b}", "paused", true, "pausedInSet", would_be_undone));
+    workload_print(&workload, result, "has its rollout paused", hold.said);
     return true;
 }
 
@@ -165,7 +166,7 @@ static bool run_resume(struct call *call, struct error *err)
     if (!workload_patch(&workload, PAUSE_MANAGER, make_resume, NULL, err) ||
         !workload_patch(&workload, PAUSE_MANAGER, make_disown, while_paused, err) ||
         (was_held &&
-         !control_edit_object(call, &workload.target, control_edit_resume, &released, err)))
+         !control_edit_object(call, &workload.target, control_edit_resume, NULL, &released, err)))
         return false;
     json_auto_t *result = (was_paused ? workload_audit : workload_result)(
         &workload, json_pack("{s:b}", "paused", false));

@@ -31,20 +31,24 @@ static bool run_scale(struct call *call, struct error *err)
                          "long, as in --for 1h, or change %s",
                          workload.label, str_or(json_text(workload.origin, "file"), "Git"));
 
-    AUTO_FREE char *held = NULL;
+    CLEANUP(workload_hold_clear) struct workload_hold hold = {0};
     json_auto_t *patch = json_pack("{s:{s:O}}", "spec", "replicas", replicas);
-    if ((would_be_undone && !workload_hold(&workload, "/scale", &held, err)) ||
+    if ((would_be_undone && !workload_hold(&workload, "/scale", &hold, err)) ||
         !set_replicas(&workload, patch, err))
         return false;
 
     json_int_t before = json_int(workload.live, "spec", "replicas");
     json_auto_t *result =
         workload_audit(&workload, json_pack("{s:I, s:O, s:b}", "replicasBefore", before, "replicas",
-                                            replicas, "pausedInSet", held != NULL));
+                                            replicas, "pausedInSet", would_be_undone));
     AUTO_FREE char *said =
         xasprintf("is scaled from %lld to %lld", before, json_integer_value(replicas));
-    workload_print(&workload, result, said, held);
-    if (has_end && !held)
+    workload_print(&workload, result, said, hold.said);
+    if (would_be_undone && !hold.is_new)
+        log_warning(json_text(workload.origin, "set"),
+                    "--for has no effect: the earlier pause has no end, so this number stays until "
+                    "it is resumed");
+    if (has_end && !would_be_undone)
         log_warning(json_text(workload.origin, "set"),
                     "--for has no effect: Git sets no other number, so this one stays");
     return true;

@@ -19,7 +19,8 @@ enum {
     DEFAULT_TIMEOUT_MS = 5 * 60 * 1000,
 };
 
-void workload_update(struct workload *workload, json_t *live)
+/* Takes over a newer state of the object. */
+static void update(struct workload *workload, json_t *live)
 {
     json_decref(workload->live);
     json_decref(workload->origin);
@@ -35,7 +36,7 @@ static bool read_again(struct workload *workload, struct error *err)
     json_t *live = NULL;
     if (!target_get(&workload->target, &live, err))
         return false;
-    workload_update(workload, live);
+    update(workload, live);
     return true;
 }
 
@@ -59,7 +60,7 @@ bool workload_open_any(const struct call *call, size_t extra_words, struct workl
     return resolve(call, extra_words, workload, err) && read_again(workload, err);
 }
 
-bool workload_has_revisions(const struct object_id *id)
+static bool has_revisions(const struct object_id *id)
 {
     return id_is(id, "apps", "Deployment") || id_is(id, "apps", "StatefulSet") ||
            id_is(id, "apps", "DaemonSet");
@@ -70,7 +71,7 @@ bool workload_open(const struct call *call, size_t extra_words, struct workload 
 {
     if (!resolve(call, extra_words, workload, err))
         return false;
-    if (!workload_has_revisions(&workload->target.id))
+    if (!has_revisions(&workload->target.id))
         return error_set(err, ERROR_USAGE,
                          "%s takes a Deployment, StatefulSet or DaemonSet, not a %s",
                          call->command->name, workload->target.id.kind);
@@ -186,7 +187,7 @@ bool workload_patch(struct workload *workload, const char *manager, workload_pat
         struct kube_request request = {"PATCH", path, patch, .content_type = KUBE_MERGE_PATCH};
         json_t *live = NULL;
         if (kube_call(workload->target.kube, &request, &live, err)) {
-            workload_update(workload, live);
+            update(workload, live);
             return true;
         }
         if (err->kind != ERROR_CONFLICT || attempt == PATCH_ATTEMPTS)
@@ -209,7 +210,7 @@ static void on_event(void *context, bool deleted, json_t *object)
     if (deleted)
         follower->is_stale = true;
     else
-        workload_update(follower->workload, json_incref(object));
+        update(follower->workload, json_incref(object));
 }
 
 static void on_watch_ended(void *context, const struct error *why)
@@ -242,7 +243,7 @@ static void start_watch(struct follower *follower)
     }
     json_object_set(live, "apiVersion", json_at(follower->workload->live, "apiVersion"));
     json_object_set(live, "kind", json_at(follower->workload->live, "kind"));
-    workload_update(follower->workload, json_incref(live));
+    update(follower->workload, json_incref(live));
     follower->watch =
         kube_watch(target->kube, &request, json_text(list, "metadata", "resourceVersion"),
                    &(struct watch_handler){on_event, on_watch_ended, follower});
@@ -270,20 +271,28 @@ bool workload_follow(struct workload *workload, bool (*is_done)(struct workload 
     return true;
 }
 
-bool workload_hold(const struct workload *workload, const char *subresource, char **out_said,
-                   struct error *err)
+bool workload_hold(const struct workload *workload, const char *subresource,
+                   struct workload_hold *hold, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s%s?dryRun=All", workload->target.path, subresource);
     json_auto_t *nothing = json_object();
     struct kube_request trial = {"PATCH", path, nothing, .content_type = KUBE_MERGE_PATCH};
     if (!kube_call(workload->target.kube, &trial, NULL, err))
         return error_wrap(err, "patch %s", workload->label);
-    if (!control_edit_object(workload->call, &workload->target, control_edit_pause, out_said, err))
+    json_auto_t *details = NULL;
+    if (!control_edit_object(workload->call, &workload->target, control_edit_hold, &details,
+                             &hold->said, err))
         return false;
+    hold->is_new = !json_at(details, "alreadyPaused");
     for (int64_t end = clock_ms() + NOTICE_MS, now; (now = clock_ms()) < end;)
         if (!kube_step(workload->target.kube, end - now, err))
             return false;
     return true;
+}
+
+void workload_hold_clear(struct workload_hold *hold)
+{
+    free(TAKE(hold->said));
 }
 
 json_t *workload_result(const struct workload *workload, json_t *details)

@@ -21,11 +21,8 @@ bool workload_open_any(const struct call *call, size_t extra_words, struct workl
                        struct error *err);
 bool workload_open(const struct call *call, size_t extra_words, struct workload *workload,
                    struct error *err);
-/* Takes over a newer state of the object. */
-void workload_update(struct workload *workload, json_t *live);
 void workload_clear(struct workload *workload);
 
-bool workload_has_revisions(const struct object_id *id);
 /* The manifest's field at a pointer without list indices is one that the agent would restore. */
 bool workload_git_sets(const struct workload *workload, const char *pointer);
 
@@ -47,10 +44,17 @@ bool workload_patch(struct workload *workload, const char *manager, workload_pat
 bool workload_follow(struct workload *workload, bool (*is_done)(struct workload *, void *context),
                      void *context, struct error *err);
 
+/* {0} is "not held". */
+struct workload_hold {
+    char *said;  /* the line for people */
+    bool is_new; /* otherwise the object already had a pause without an end, which stays */
+};
+
 /* Pauses the object in its set, and gives a running agent the time to notice. It first makes sure
  * that the caller may go on to patch `subresource`, which is "/scale" or "". */
-bool workload_hold(const struct workload *workload, const char *subresource, char **out_said,
-                   struct error *err);
+bool workload_hold(const struct workload *workload, const char *subresource,
+                   struct workload_hold *hold, struct error *err);
+void workload_hold_clear(struct workload_hold *hold);
 
 /* Writes the audit line of a change. `details`, which may be NULL, is taken over. The result is
  * what -o json prints: the object's identity, its set and the details. */

@@ -111,6 +111,22 @@ E2E(scale, lasts_for_the_time_given_where_git_sets_the_replicas)
     WAIT_UNTIL(json_int(spec_of("Deployment"), "replicas") == 1);
 }
 
+E2E(scale, neither_it_nor_a_rollout_pause_ends_a_persons_pause)
+{
+    web_sync("StatefulSet", "web:1", 1);
+    assert_exit(agent("pause", "sts/web", "--reason", "by hand"), 0);
+    struct result result = agent("scale", "sts/web", "--replicas", "3", "--for", "1h");
+    assert_contains(assert_exit(result, 0).err, "--for has no effect");
+    assert_exit(agent("rollout", "pause", "sts/web"), 0);
+    assert_exit(agent("rollout", "resume", "sts/web"), 0);
+
+    json_t *status = result_json(agent_on_set("status", "-ojson"));
+    const json_t *pause =
+        json_at(status, "controls", "objects", fmt("apps/StatefulSet/%s/web", cluster.name));
+    cr_assert(str_eq(json_text(pause, "why"), "by hand"));
+    cr_assert_null(json_at(pause, "until"));
+}
+
 E2E(scale, stays_where_git_sets_no_replicas_and_refuses_a_daemon_set)
 {
     rollout_sync(
