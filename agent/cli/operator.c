@@ -135,6 +135,14 @@ struct set_settings operator_as_agent(const struct set_settings *set)
     return copy;
 }
 
+struct set_settings operator_as_reader(const struct set_settings *set)
+{
+    struct set_settings copy = operator_as_agent(set);
+    if (!set->tenant)
+        copy.kube.as = set->kube.as;
+    return copy;
+}
+
 void operator_audit(const struct call *call, const char *set, const char *who,
                     const json_t *details)
 {

@@ -31,6 +31,9 @@ bool operator_ask_who(struct kube *kube, char **out_who, struct error *err);
 
 /* A copy of `set` that acts with the kubeconfig's own rights, on whichever set it is opened for. */
 struct set_settings operator_as_agent(const struct set_settings *set);
+/* The same for looking at a set: it keeps `as`, unless that is a tenant's account, which can see
+ * nothing of the companion set. */
+struct set_settings operator_as_reader(const struct set_settings *set);
 
 /* Logs the audit line of this command. `set` and `details` may be NULL. */
 void operator_audit(const struct call *call, const char *set, const char *who,

@@ -35,13 +35,22 @@ static bool load_record(const struct survey *survey, const struct set_settings *
     return false;
 }
 
+/* A service that is in sync has written its record, so where the cluster that the caller chose has
+ * none, the service's set is a namesake elsewhere. */
+static bool serves_elsewhere(const struct survey *survey, const char *name)
+{
+    const struct call *call = survey->call;
+    bool is_chosen =
+        json_at(call->shared_flags, "kubeconfig") || json_at(call->shared_flags, "context");
+    return is_chosen && call->set->engine.name &&
+           report_exit_code(json_at(survey->served, name, "report")) == 0;
+}
+
 /* Adds the set's status. Fails where nothing at all is known of it. */
 static bool survey_set(const struct survey *survey, const struct set_settings *set,
                        const char *name, struct error *err)
 {
-    struct set_settings settings = operator_as_agent(set);
-    if (!set->tenant)
-        settings.kube.as = set->kube.as;
+    struct set_settings settings = operator_as_reader(set);
     const struct set_engine_options options = {.name = name, .cancel = survey->call->cancel};
     CLEANUP(set_engine_release) struct set_engine *engine = NULL;
     CLEANUP(record_clear) struct record record = {0};
@@ -56,7 +65,8 @@ static bool survey_set(const struct survey *survey, const struct set_settings *s
 
     if (has_answer)
         operator_refuse_set(engine->kube, set_record_namespace(set), name, err);
-    if (!json_at(survey->served, name) || err->kind == ERROR_CANCELLED)
+    if (!json_at(survey->served, name) || err->kind == ERROR_CANCELLED ||
+        (has_answer && serves_elsewhere(survey, name)))
         return false;
     add_status(survey, (struct status_facts){.name = name, .unreachable = err->message});
     error_clear(err);

@@ -1,5 +1,5 @@
 /* KIND/NAME as kubectl reads it: singular, plural or short name, in any letter case, also as the
- * two words KIND NAME. The namespace is that of -n, or else the context's. */
+ * two words KIND NAME. The namespace is target_namespace. */
 #pragma once
 
 #include "agent/cli/command.h"
@@ -24,5 +24,5 @@ void target_clear(struct target *target);
 /* A kind alone, with the nearest one in the message where the cluster has none such. */
 bool target_resolve_kind(const struct discovery *discovery, const char *word,
                          const struct resource **out_resource, struct error *err);
-/* That of -n, or else the context's. */
+/* That of -n, or else the set's own, or else the context's. */
 const char *target_namespace(const struct call *call, const struct kube *kube);

@@ -137,7 +137,7 @@ static json_t *set_node(const char *name, const struct record *record, const jso
 static bool survey_set(const struct call *call, const char *name, json_t **out_root,
                        struct error *err)
 {
-    struct set_settings settings = operator_as_agent(call->set);
+    struct set_settings settings = operator_as_reader(call->set);
     const struct set_engine_options options = {.name = name, .cancel = call->cancel};
     const char *namespace = set_record_namespace(call->set);
     CLEANUP(set_engine_release) struct set_engine *engine = NULL;

@@ -72,6 +72,26 @@ E2E(status_command, has_the_services_word_when_the_cluster_is_unreachable)
     assert_contains(json_text(status, "unreachable"), nowhere);
 }
 
+E2E(status_command, does_not_take_the_services_word_for_a_cluster_that_lacks_the_set)
+{
+    write_setting("a", "1");
+    repo_commit("repo", "Add a");
+    agent_start_on_set("run", "--record-namespace", cluster.name);
+    WAIT_UNTIL(sandbox_has("state/control.sock"));
+    assert_exit(operate("trigger", "--wait"), 0);
+
+    assert_exit(operate("status"), 0);
+    assert_contains(assert_exit(operate("status", "--kubeconfig", cluster.kubeconfig), 1).err,
+                    "no set named");
+}
+
+E2E(tree_command, looks_as_the_user_that_it_is_given)
+{
+    sync_setting("a", "1");
+    assert_contains(assert_exit(operate("tree", "--as", cluster.limited_user), 1).err,
+                    fmt("User \"%s\" cannot list", cluster.limited_user));
+}
+
 E2E(trigger_command, syncs_through_the_service_that_holds_the_state_folder)
 {
     assert_contains(assert_exit(operate("trigger"), 1).err, "no service listens at");
