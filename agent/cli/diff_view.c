@@ -75,6 +75,8 @@ static void add_remarks(const json_t *object, struct strings *remarks)
 /* Without any text but ours. */
 static char *describe_counts(const json_t *report)
 {
+    if (report_is(report, RESULT_INTERRUPTED))
+        return xstrdup("interrupted");
     struct buf text = BUF_INIT;
     if (!json_is_true(json_at(report, "changes")) && !report_is(report, RESULT_FAILED))
         buf_add_text(&text, "no changes");

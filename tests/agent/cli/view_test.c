@@ -70,6 +70,13 @@ Test(diff_view, manifest_text_cannot_leave_its_markdown_fence)
                      "`````diff\n@@ -1 +1 @@\n ````\n+\\x0d# title\n`````\n\n");
 }
 
+Test(diff_view, an_interrupted_diff_does_not_say_that_nothing_changes)
+{
+    capture_begin(STDOUT_FILENO);
+    diff_view_markdown(value("{'set': 'shop', 'result': 'interrupted'}"));
+    cr_assert_str_eq(capture_end(), "### `shop`: interrupted\n\n");
+}
+
 #define AT_NINE "'time': '2030-01-01T09:00:00Z', 'commit': 'aaa'"
 #define AT_TEN "'time': '2030-01-01T10:00:00Z', 'commit': 'aaa'"
 #define GOOD "{'result': 'in-sync', " AT_NINE "}"
