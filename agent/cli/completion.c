@@ -1,6 +1,5 @@
 /* Completion for bash and zsh. Both scripts hand the words typed so far back to the program, which
  * answers from its tables, so they cannot go stale. */
-#include <stdio.h>
 #include <string.h>
 
 #include "agent/cli/help.h"
@@ -140,7 +139,7 @@ static bool run_completion(struct call *call, struct error *err)
     }
     if (!value_check_choice(shell, call->command->arguments, err))
         return error_wrap(err, "the shell");
-    fputs(str_eq(shell, "bash") ? bash_script : zsh_script, stdout);
+    output_own_text(str_eq(shell, "bash") ? bash_script : zsh_script);
     return true;
 }
 

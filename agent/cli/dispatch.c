@@ -1,11 +1,10 @@
 /* From a command line to a command's `run`, and from its outcome to an exit code. */
-#include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "agent/cli/command.h"
 #include "agent/cli/help.h"
+#include "agent/cli/output.h"
 #include "agent/service/tenant.h"
 #include "agent/set.h"
 #include "agent/settings/arguments.h"
@@ -169,16 +168,6 @@ static bool dispatch(struct call *call, const struct strings *typed, struct erro
     return run(call, &arguments, used, err);
 }
 
-/* A result that was cut short must not pass for a whole one. A reader that left needs no word. */
-static bool finish_output(void)
-{
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return true;
-    if (errno != EPIPE)
-        log_error(NULL, "cannot write the result: %m");
-    return false;
-}
-
 int command_main(const struct strings *typed)
 {
     CLEANUP(error_clear) struct error err = {0};
@@ -187,7 +176,7 @@ int command_main(const struct strings *typed)
 
     bool ok = dispatch(&call, typed, &err);
     log_progress(NULL);
-    bool written = finish_output();
+    bool written = output_finish();
     if (!ok) {
         /* Only a usage error repeats what was typed, which may have been a URL. */
         if (err.kind == ERROR_USAGE)

@@ -1,5 +1,6 @@
 #include "agent/cli/output.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,16 +12,20 @@
 #include "manifests/yaml.h"
 #include "sync/system/clock.h"
 
+/* Why the first write failed. Results come from one thread. */
+static int write_errno;
+
 static bool shows_colour(void)
 {
     return isatty(STDOUT_FILENO) && str_empty(getenv("NO_COLOR")) &&
            !str_eq(getenv("TERM"), "dumb");
 }
 
-static void write_out(const struct buf *text)
+void output_own_text(const char *text)
 {
     log_progress(NULL);
-    fwrite(buf_text(text), 1, text->len, stdout);
+    if (fputs(text, stdout) == EOF && !write_errno)
+        write_errno = errno;
 }
 
 PRINTF_LIKE(2, 0)
@@ -40,7 +45,7 @@ static void write_line(enum style style, const char *format, va_list args)
         buf_printf(&line, "\x1b[%dm", codes[style]);
     text_add_printable(&line, buf_text(&text));
     buf_add_text(&line, coloured ? "\x1b[0m\n" : "\n");
-    write_out(&line);
+    output_own_text(buf_text(&line));
 }
 
 void output_line(const char *format, ...)
@@ -77,7 +82,7 @@ static void write_json(const char *before, const json_t *value, const char *inde
         text_add_printable(&shown, strsep(&rest, "\n"));
         buf_add_text(&shown, str_empty(rest) ? after : "\n");
     }
-    write_out(&shown);
+    output_own_text(buf_text(&shown));
 }
 
 void output_json(const json_t *value)
@@ -92,19 +97,28 @@ void output_json_item(const json_t *value, size_t index)
 
 void output_json_end(size_t count)
 {
-    fputs(count ? "\n]\n" : "[]\n", stdout);
+    output_own_text(count ? "\n]\n" : "[]\n");
 }
 
 void output_flush(void)
 {
-    fflush(stdout);
+    if (fflush(stdout) != 0 && !write_errno)
+        write_errno = errno;
+}
+
+bool output_finish(void)
+{
+    output_flush();
+    if (write_errno && write_errno != EPIPE)
+        log_error(NULL, "cannot write the result: %s", strerror(write_errno));
+    return !write_errno;
 }
 
 void output_yaml(const json_t *value)
 {
     CLEANUP(buf_clear) struct buf text = BUF_INIT;
     yaml_write(&text, value);
-    write_out(&text);
+    output_own_text(buf_text(&text));
 }
 
 struct age output_span(int64_t seconds)

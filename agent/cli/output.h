@@ -22,10 +22,14 @@ void output_json(const json_t *value);
 /* A JSON array, item by item: `index` counts from 0, and `count` is how many there were. */
 void output_json_item(const json_t *value, size_t index);
 void output_json_end(size_t count);
+/* As it is, so never for text from outside. */
+void output_own_text(const char *text);
 /* One YAML document. */
 void output_yaml(const json_t *value);
 /* Sends what was printed, before something slow or a line of the log. */
 void output_flush(void);
+/* False where the result was cut short, which is logged unless its reader has just left. */
+bool output_finish(void);
 
 struct age {
     char text[24];

@@ -108,5 +108,11 @@ Test(command_line, bash_completes_commands_flags_and_values)
 Test(command_line, a_result_that_cannot_be_written_is_a_failure)
 {
     struct result result = run("bash", "-c", "\"$0\" help > /dev/full", agent_program());
-    assert_contains(assert_exit(result, 1).err, "cannot write the result");
+    assert_contains(assert_exit(result, 1).err, "cannot write the result: No space left");
+
+    /* This one flushes early, and makes further calls that change errno. */
+    result = run("bash", "-c",
+                 "\"$0\" check --dir absent --kubeconfig absent --socket absent > /dev/full",
+                 agent_program());
+    assert_contains(assert_exit(result, 1).err, "cannot write the result: No space left");
 }
