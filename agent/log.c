@@ -1,6 +1,7 @@
 #include "agent/log.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -63,6 +64,11 @@ static void write_fully(const char *bytes, size_t len)
         ssize_t written = write(STDERR_FILENO, bytes, len);
         if (written < 0 && errno == EINTR)
             continue;
+        /* A parent may have made the stream non-blocking; no line may be lost or torn for that. */
+        if (written < 0 && errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, -1);
+            continue;
+        }
         if (written <= 0)
             return;
         bytes += written;

@@ -1,5 +1,7 @@
 #include "agent/log.h"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -71,4 +73,35 @@ Test(log, progress_stays_out_of_a_file)
     log_progress("applying");
     log_progress(NULL);
     cr_assert_str_empty(capture_end());
+}
+
+enum {
+    LONG_LINE = 1 << 20
+};
+
+static void *count_bytes(void *descriptor)
+{
+    static size_t total;
+    char chunk[512];
+    for (ssize_t got; (got = read(*(int *)descriptor, chunk, sizeof(chunk))) > 0;)
+        total += (size_t)got;
+    return &total;
+}
+
+Test(log, a_line_stays_whole_in_a_pipe_that_does_not_block)
+{
+    int ends[2], saved = dup(STDERR_FILENO);
+    cr_assert_eq(pipe(ends), 0);
+    cr_assert_eq(fcntl(ends[1], F_SETFL, O_NONBLOCK), 0);
+    pthread_t reader;
+    cr_assert_eq(pthread_create(&reader, NULL, count_bytes, &ends[0]), 0);
+
+    dup2(ends[1], STDERR_FILENO);
+    log_show_time(false);
+    log_info(NULL, "%*s", LONG_LINE, "");
+    dup2(saved, STDERR_FILENO);
+    close(ends[1]);
+    void *total = NULL;
+    pthread_join(reader, &total);
+    cr_assert_eq(*(size_t *)total, LONG_LINE + 1);
 }
