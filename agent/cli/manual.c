@@ -15,6 +15,8 @@ static const struct entry environment[] = {
     {"CREDENTIALS_DIRECTORY", "Where a relative kubeconfig or credential file is first sought."},
     {"STATE_DIRECTORY, XDG_STATE_HOME", "The state folder, and the folder that it is made in."},
     {"RUNTIME_DIRECTORY", "The folder of the service's socket."},
+    {"KUBE_EDITOR, EDITOR", "The editor of origin edit; vi where neither is set."},
+    {"TMPDIR", "Where temporary folders are made."},
     {"NO_COLOR", "Turns colour off."},
     {0},
 };

@@ -145,6 +145,7 @@ const struct command rollout_status_command = {
     .flags =
         (const struct flag[]){
             {"no-wait", FLAG_SWITCH, .help = "print the present state and exit"},
+            WORKLOAD_FLAG_TIMEOUT,
             {0},
         },
     .run = run_status,

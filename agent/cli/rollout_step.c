@@ -154,7 +154,7 @@ const struct command rollout_next_command = {
                    "waits until they exist, for --timeout (5m) at most, and lists them.",
     .examples = "manifest-sync rollout next deploy/web -n shop\n",
     .groups = FLAGS_CLUSTER,
-    .flags = (const struct flag[]){CONTROL_FLAG_REASON, {0}},
+    .flags = (const struct flag[]){WORKLOAD_FLAG_TIMEOUT, CONTROL_FLAG_REASON, {0}},
     .run = run_next,
 };
 
@@ -176,6 +176,6 @@ const struct command rollout_finish_command = {
                    "rollout goes on if the command is stopped.",
     .examples = "manifest-sync rollout finish deploy/web -n shop\n",
     .groups = FLAGS_CLUSTER,
-    .flags = (const struct flag[]){CONTROL_FLAG_REASON, {0}},
+    .flags = (const struct flag[]){WORKLOAD_FLAG_TIMEOUT, CONTROL_FLAG_REASON, {0}},
     .run = run_finish,
 };

@@ -252,7 +252,8 @@ static void start_watch(struct follower *follower)
 bool workload_follow(struct workload *workload, bool (*is_done)(struct workload *, void *context),
                      void *context, struct error *err)
 {
-    int64_t timeout = workload->call->set->engine.timeout_ms;
+    int64_t timeout = json_int(workload->call->flags, "timeout");
+    timeout = timeout ? timeout : workload->call->set->engine.timeout_ms;
     timeout = timeout ? timeout : DEFAULT_TIMEOUT_MS;
     int64_t deadline = clock_ms() + timeout;
     CLEANUP(follower_clear) struct follower follower = {.workload = workload};

@@ -5,6 +5,10 @@
 #include "sync/plan/family.h"
 
 #define OPERATOR_MANAGER "manifest-sync-operator"
+#define WORKLOAD_FLAG_TIMEOUT                                                                      \
+    {                                                                                              \
+        "timeout", FLAG_DURATION, "TIME", .help = "stop waiting after this (default: 5m)"          \
+    }
 
 struct workload {
     const struct call *call;

@@ -100,6 +100,7 @@ Test(command_line, bash_completes_commands_flags_and_values)
     sandbox_write("completion.bash", assert_exit(agent("completion", "bash"), 0).out);
     cr_assert_str_eq(offers(ARGS("d")), "diff delete\n");
     cr_assert_str_eq(offers(ARGS("delete", "--o")), "--orphan --output\n");
+    cr_assert_str_eq(offers(ARGS("rollout", "next", "--t")), "--timeout\n");
     cr_assert_str_eq(offers(ARGS("diff", "-o", "")), "text json markdown\n");
     cr_assert_str_eq(offers(ARGS("sync", "--drift", "=", "repo")), "report\n");
     cr_assert_str_eq(offers(ARGS("sync", "--config", "")), "files\n\n");
