@@ -39,7 +39,7 @@ struct lease {
     struct monitor monitor; /* guards the rest, which only the thread changes */
     int64_t held_until_ms;
     unsigned term;
-    char *why_not;          /* NULL while leading */
+    char *why_not; /* NULL while leading */
     bool was_read;
 };
 
