@@ -149,6 +149,24 @@ static json_t *run_set(struct run *run, bool *out_connected)
     return report;
 }
 
+void engine_note_failure(struct engine *engine, const char *message)
+{
+    const struct engine_options *options = engine->options;
+    const struct run run = {engine, .started_ms = clock_ms()};
+    struct record *record = &engine->record;
+    CLEANUP(error_clear) struct error err = {0};
+    session_forget(engine);
+    if (record_load(engine->kube, options->record_namespace, options->name, record, &err) &&
+        !record->damaged && str_eq(json_text(record->state, "source"), options->source)) {
+        json_auto_t *report = stop_short(&run, RESULT_FAILED, message);
+        if (delivery_note_report(engine, report))
+            record_save(engine->kube, record, &err);
+    }
+    if (err.kind && err.kind != ERROR_CANCELLED)
+        session_warn(engine, "`status` will not show this failure: %s", err.message);
+    session_forget(engine);
+}
+
 json_t *engine_sync(struct engine *engine, const struct pass_request *request)
 {
     struct run run = {engine, *request, .started_ms = clock_ms()};
@@ -156,9 +174,10 @@ json_t *engine_sync(struct engine *engine, const struct pass_request *request)
     json_t *report = run_set(&run, &connected);
     AUTO_FREE char *tree_error = run.tree_error;
 
-    /* Bad input leaves no trace in the cluster, unless a service has to explain itself. */
     bool has_record = engine->record.resource_version || json_at(engine->record.state, "source");
-    if (connected && has_record && (!tree_error || engine->options->watch))
+    if (tree_error && !engine->options->watch)
+        engine_note_failure(engine, tree_error);
+    else if (connected && has_record)
         repair_record(engine, report);
     if (engine->pass)
         outcome_forget_writes(engine->pass);

@@ -77,6 +77,10 @@ void engine_free(struct engine *engine);
  * are sound, a pass in which nothing changed makes no request. */
 json_t *engine_sync(struct engine *engine, const struct pass_request *request);
 
+/* For a sync that never got as far as engine_sync, so that `status` does not go on saying "in
+ * sync". Changes only the last report, and only in a sound record from the same source. */
+void engine_note_failure(struct engine *engine, const char *message);
+
 /* Follows the watches and repairs drifted objects, until `deadline_ms` on clock_ms at the latest.
  * IDLE_REPORTED sets `out_report`. IDLE_NEEDS_PASS follows a change of the controls, their end, or
  * a lost watch that could not be mended. */

@@ -136,15 +136,19 @@ static bool tenant_is_new(const struct pass *pass)
     return json_int(report, "counts", "created") > 0;
 }
 
-/* The kubeconfig and the whole tree are read before the first write, so bad input changes nothing.
- */
-static bool pass_set(const struct pass *pass, const struct set_settings *set,
-                     struct set_source *source, struct error *err)
+static bool check_prerequisites(const struct pass *pass, const struct set_settings *set,
+                                struct error *err)
 {
     for (size_t i = 0; i < set->depends_on.count; i++)
         if (!check_ready(pass, set->depends_on.items[i], err))
             return false;
+    return true;
+}
 
+/* The kubeconfig and the whole tree are read first, so bad input changes no object. */
+static bool pass_set(const struct pass *pass, const struct set_settings *set,
+                     struct set_source *source, struct error *err)
+{
     struct set_settings settings = *set;
     settings.engine.wait |= pass->kind->writes && is_needed(pass->call->settings, set->engine.name);
     AUTO_FREE char *actor = operator_local_user();
@@ -158,10 +162,15 @@ static bool pass_set(const struct pass *pass, const struct set_settings *set,
     CLEANUP(snapshot_release) struct snapshot *snapshot = NULL;
     AUTO_FREE char *reading = xasprintf("reading %s", source->identity);
     log_progress(reading);
-    if (!set_engine_open(&settings, &options, &engine, err) ||
-        !source_latest(source->source, true, &snapshot, err) ||
-        (set->tenant && !pass_tenant(pass, set, err)))
+    if (!set_engine_open(&settings, &options, &engine, err))
         return false;
+    if (!check_prerequisites(pass, set, err) ||
+        !source_latest(source->source, true, &snapshot, err) ||
+        (set->tenant && !pass_tenant(pass, set, err))) {
+        if (pass->kind->writes && err->kind != ERROR_CANCELLED && err->kind != ERROR_USAGE)
+            engine_note_failure(engine->engine, err->message);
+        return false;
+    }
 
     if (set->tenant && !pass->kind->writes && tenant_is_new(pass)) {
         set_engine_release(&engine);

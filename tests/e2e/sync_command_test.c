@@ -55,6 +55,34 @@ E2E(sync_command, bad_input_gets_one_message_and_changes_nothing)
     cr_assert_str_empty(audit_summary(audit_all_writes(mark)));
 }
 
+E2E(sync_command, a_commit_that_cannot_be_read_or_ordered_shows_in_status)
+{
+    static const char *const cases[][2] = {
+        {"kind: [", "b.yaml:"},
+        {"{apiVersion: v1, kind: Secret, metadata: {name: manifest-sync.b, namespace: "
+         "kube-system}}",
+         "name of a set's record"},
+    };
+    sync_setting("a", "1");
+    assert_exit(agent_on_set("sync", "--path", "another/source"), 1);
+    assert_exit(operate("status"), 0);
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        repo_write("repo", "b.yaml", cases[i][0]);
+        repo_commit("repo", "Break it");
+        size_t mark = audit_mark();
+        assert_exit(agent_on_set("diff"), 2);
+        for (int again = 0; again < 2; again++)
+            assert_exit(agent_on_set("sync"), 1);
+        cr_assert_str_eq(audit_summary(audit_all_writes(mark)),
+                         fmt("patch secrets/manifest-sync.%s\n", cluster.name));
+        assert_contains(assert_exit(operate("status"), 1).out, cases[i][1]);
+    }
+    repo_remove("repo", "b.yaml");
+    sync_setting("a", "1");
+    assert_exit(operate("status"), 0);
+}
+
 E2E(sync_command, a_set_waits_for_those_that_it_depends_on)
 {
     const char *name = cluster.name;
