@@ -174,7 +174,10 @@ json_t *engine_sync(struct engine *engine, const struct pass_request *request)
     json_t *report = run_set(&run, &connected);
     AUTO_FREE char *tree_error = run.tree_error;
 
-    bool has_record = engine->record.resource_version || json_at(engine->record.state, "source");
+    /* Saving a damaged record would pass it off as whole before its members have been sought. */
+    const struct record *record = &engine->record;
+    bool has_record =
+        !record->damaged && (record->resource_version || json_at(record->state, "source"));
     if (tree_error && !engine->options->watch)
         engine_note_failure(engine, tree_error);
     else if (connected && has_record)

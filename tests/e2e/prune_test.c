@@ -142,6 +142,18 @@ E2E(prune, finds_members_without_a_record_and_holds_every_deletion)
     cr_assert_null(json_at(record_state(), "recovered"));
 }
 
+E2E(prune, a_pass_that_looks_at_no_member_does_not_mend_a_damaged_record)
+{
+    commit_app(config_maps(0, 2));
+    report_of(0, "sync");
+    assert_exit(agent("pause", "--name", cluster.name), 0);
+    api_patch(record_path(), "{\"data\": {\"state\": null}}");
+    commit_app(config_maps(0, 1));
+    report_of(1, "sync");
+    assert_exit(agent("resume", "--name", cluster.name), 0);
+    assert_contains(reason_of(report_of(3, "sync"), "ConfigMap/c1"), "record was lost");
+}
+
 E2E(prune, never_deletes_a_namespace_that_holds_what_must_stay)
 {
     const char *more = fmt("%s-more", cluster.name), *line = fmt("Namespace/%s", more);
