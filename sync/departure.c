@@ -5,13 +5,13 @@
 #include "sync/contents.h"
 #include "sync/holds.h"
 #include "sync/hooks.h"
+#include "sync/observe.h"
 #include "sync/removal.h"
 #include "sync/schedule.h"
 
 enum {
     FINALIZER_WAIT_MS = 5000,
-    DELETE_WAIT_MS = 20000,
-    HELD_KEPT = 8000
+    DELETE_WAIT_MS = 20000
 };
 
 struct leavers {
@@ -78,7 +78,7 @@ static struct leavers find_leavers(struct pass *pass, bool orphan)
 
 static void overrule(struct pass *pass, struct leaver *leaver, const struct departure_terms *terms)
 {
-    const struct engine *engine = pass->engine;
+    struct engine *engine = pass->engine;
     AUTO_FREE char *key = id_key(&leaver->member->id);
     const json_t *pause = terms->whole_set ? NULL : session_control(engine, "objects", key);
     if (leaver->verdict == PRUNE_KEEP && !leaver->member->prunable)
@@ -95,11 +95,11 @@ static void overrule(struct pass *pass, struct leaver *leaver, const struct depa
         reason = xstrdup(terms->ban);
     } else if (pause) {
         reason = control_describe(pause, "paused");
-    } else if (discovery_group_failed(engine->discovery, leaver->member->id.group)) {
-        reason = xasprintf("the API group %s does not answer", leaver->member->id.group);
-        pass->unsettled = true;
     } else {
-        return;
+        reason = observe_silence(engine, leaver->member->id.group);
+        if (!reason)
+            return;
+        pass->unsettled = true;
     }
     leaver->verdict = verdict;
     free(leaver->reason);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "sync/observe.h"
 #include "sync/schedule.h"
 #include "sync/system/clock.h"
 #include "sync/wait.h"
@@ -116,8 +117,9 @@ static enum gate not_served(struct pass *pass, struct task *task, const struct m
     if (crd && crd->health != HEALTH_HEALTHY)
         return shut(task, OUTCOME_FAILED,
                     xasprintf("its CRD is not served: %s", crd->health_reason));
-    if (discovery_group_failed(discovery, group))
-        return shut(task, OUTCOME_FAILED, xasprintf("the API group %s does not answer", group));
+    char *silence = observe_silence(pass->engine, group);
+    if (silence)
+        return shut(task, OUTCOME_FAILED, silence);
 
     const struct resource *other = discovery_find(discovery, group, NULL, entry->id.kind);
     task->refused = true;

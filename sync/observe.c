@@ -54,10 +54,20 @@ static void want(struct engine *engine, const struct resource *resource, bool qu
         feeds_want(&engine->feeds, resource, quiet);
 }
 
-static bool is_silent(const struct engine *engine, const struct object_id *id)
+char *observe_silence(struct engine *engine, const char *group)
 {
-    return discovery_group_failed(engine->discovery, id->group) &&
-           !discovery_find(engine->discovery, id->group, NULL, id->kind);
+    if (!discovery_group_failed(engine->discovery, group))
+        return NULL;
+    engine->discovery_is_stale = true;
+    return xasprintf("the API group %s does not answer", group);
+}
+
+/* A kind that another version of its group still serves can be listed. */
+static char *silence_of_kind(struct engine *engine, const struct object_id *id)
+{
+    bool is_hidden = discovery_group_failed(engine->discovery, id->group) &&
+                     !discovery_find(engine->discovery, id->group, NULL, id->kind);
+    return is_hidden ? observe_silence(engine, id->group) : NULL;
 }
 
 static void want_kinds(struct pass *pass)
@@ -84,11 +94,10 @@ static void want_kinds(struct pass *pass)
         if (json_object_get(in_git, word))
             continue;
         want(engine, discovery_find(engine->discovery, id.group, NULL, id.kind), true);
-        if (is_silent(engine, &id)) {
-            engine->discovery_is_stale = true;
+        AUTO_FREE char *silence = silence_of_kind(engine, &id);
+        if (silence) {
             free(pass->blind_spot);
-            pass->blind_spot = xasprintf("the API group %s does not answer, so no %s is pruned",
-                                         id.group, id.kind);
+            pass->blind_spot = xasprintf("%s, so no %s is pruned", silence, id.kind);
             pass->unsettled = true;
         }
     }
@@ -197,10 +206,9 @@ static void note_failures(struct pass *pass, bool with_census)
         if (task->outcome != OUTCOME_PENDING || task->active || !is_applied(task->entry))
             continue;
         /* Failing here keeps a kind that can have no member out of the record. */
-        if (is_silent(engine, id)) {
-            engine->discovery_is_stale = true;
-            task_settle(task, OUTCOME_FAILED,
-                        xasprintf("the API group %s does not answer", id->group));
+        char *silence = silence_of_kind(engine, id);
+        if (silence) {
+            task_settle(task, OUTCOME_FAILED, silence);
             continue;
         }
         const struct error *failure =

@@ -9,6 +9,10 @@ void observe_members(struct pass *pass, bool distrust);
 /* Again, in mid-pass: after a CRD has changed what is served, or a watch was lost. */
 void observe_again(struct pass *pass);
 
+/* Says that the API group does not answer, for the caller to free, and has the next pass ask it
+ * again. NULL if it does answer. */
+char *observe_silence(struct engine *engine, const char *group);
+
 /* Adds Git's kinds and namespaces to the record, which must be saved before any member is. */
 void observe_widen_record(struct pass *pass);
 /* Takes out those that are known to have no member left. */
