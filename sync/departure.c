@@ -186,8 +186,8 @@ void departure_run(struct pass *pass, const struct departure_terms *terms)
     struct engine *engine = pass->engine;
     CLEANUP(leavers_clear) struct leavers leavers = find_leavers(pass, terms->orphan);
     json_auto_t *approval = json_incref(json_at(engine->record.controls, "approval"));
-    if (leavers.count)
-        holds_plan(pass, leavers.items, leavers.count, terms->whole_set);
+    json_auto_t *planned =
+        leavers.count ? holds_plan(pass, leavers.items, leavers.count, terms->whole_set) : NULL;
     for (size_t i = 0; i < leavers.count; i++)
         overrule(pass, &leavers.items[i], terms);
 
@@ -202,5 +202,5 @@ void departure_run(struct pass *pass, const struct departure_terms *terms)
     pass->pruned = true;
     if (pass->dry_run || terms->ban || pass_has_stopped(pass))
         return;
-    holds_note(pass, leavers.items, leavers.count, approval);
+    holds_note(pass, leavers.items, leavers.count, planned, approval);
 }

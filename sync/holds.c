@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sync/delivery.h"
+#include "sync/observe.h"
 
 enum {
     LISTED_LIMIT = 8000,
@@ -18,7 +19,20 @@ static json_t *as_set(const json_t *array)
     return set;
 }
 
-void holds_plan(struct pass *pass, struct leaver *leavers, size_t count, bool whole_set)
+/* A new set of the uids that only an approval releases. */
+static json_t *lasting_holds(const json_t *state)
+{
+    const json_t *held = json_at(state, "held");
+    json_t *lasting = as_set(held);
+    JSON_EACH_ITEM(json_at(state, "heldBriefly"), index) {
+        const json_t *uid = json_array_get(held, (size_t)json_integer_value(index));
+        json_object_del(lasting, str_or(json_string_value(uid), ""));
+    }
+    json_object_update_new(lasting, as_set(json_at(state, "heldAside")));
+    return lasting;
+}
+
+json_t *holds_plan(struct pass *pass, struct leaver *leavers, size_t count, bool whole_set)
 {
     const struct engine *engine = pass->engine;
     const json_t *state = engine->record.state;
@@ -37,12 +51,7 @@ void holds_plan(struct pass *pass, struct leaver *leavers, size_t count, bool wh
     /* What an unfinished commit has added must not make the deletions look small. */
     if (json_at(state, "size") && (size_t)json_int(state, "size") < members)
         members = (size_t)json_int(state, "size");
-    json_auto_t *lasting = json_copy(held);
-    JSON_EACH_ITEM(json_at(state, "heldBriefly"), index)
-        json_object_del(lasting,
-                        str_or(json_string_value(json_array_get(json_at(state, "held"),
-                                                                (size_t)json_integer_value(index))),
-                               ""));
+    json_auto_t *lasting = lasting_holds(state);
     struct prune_facts facts = {
         .member_count = members,
         .going_back = pass->returning || session_control(engine, "pin", NULL),
@@ -57,6 +66,12 @@ void holds_plan(struct pass *pass, struct leaver *leavers, size_t count, bool wh
         .approve_all = pass->approve && (whole_set || !json_object_size(held)),
     };
     prune_plan(leavers, count, &facts);
+
+    json_t *planned = json_object();
+    for (size_t i = 0; i < count; i++)
+        if (leavers[i].verdict == PRUNE_HOLD && !leavers[i].brief)
+            json_object_set_new(planned, leavers[i].member->uid, json_true());
+    return planned;
 }
 
 static bool drop_approval(void *context, const struct record *record, json_t *controls,
@@ -93,12 +108,36 @@ static size_t count_members(const struct engine *engine)
     return count;
 }
 
+/* A pause, --no-prune or a silent API group takes a deletion off the list that an operator can
+ * approve. Its hold must still be there when that ends. */
+static json_t *set_aside(const struct engine *engine, const json_t *planned, const json_t *held)
+{
+    json_auto_t *lasting = json_object();
+    if (!observe_sees_every_kind(engine)) {
+        json_object_update_new(lasting, lasting_holds(engine->record.state));
+        MAP_EACH(&engine->members.by_key, entry)
+            json_object_del(lasting, ((const struct member *)entry->value)->uid);
+    }
+    json_object_update(lasting, (json_t *)planned);
+    JSON_EACH_ITEM(held, uid)
+        json_object_del(lasting, json_string_value(uid));
+
+    CLEANUP(strings_clear) struct strings uids = {0};
+    JSON_EACH_FIELD(lasting, uid)
+        strings_add(&uids, uid);
+    strings_sort(&uids);
+    json_t *aside = json_array();
+    for (size_t i = 0; i < uids.count && i + json_array_size(held) < LISTED_LIMIT; i++)
+        json_array_append_new(aside, json_string(uids.items[i]));
+    return aside;
+}
+
 void holds_note(struct pass *pass, const struct leaver *leavers, size_t count,
-                const json_t *approval)
+                const json_t *planned, const json_t *approval)
 {
     json_t *state = pass->engine->record.state;
     json_t *held = json_array(), *brief = json_array(), *leftovers = json_object();
-    bool undecided = false;
+    bool undecided = !observe_sees_every_kind(pass->engine);
     for (size_t i = 0; i < count; i++) {
         const struct leaver *leaver = &leavers[i];
         undecided |= leaver->verdict == PRUNE_HOLD || leaver->verdict == PRUNE_REFUSE;
@@ -112,6 +151,7 @@ void holds_note(struct pass *pass, const struct leaver *leavers, size_t count,
         if (leaver->verdict == PRUNE_HOLD)
             json_array_append_new(held, json_string(leaver->member->uid));
     }
+    delivery_store(state, "heldAside", set_aside(pass->engine, planned, held));
     delivery_store(state, "held", held);
     delivery_store(state, "heldBriefly", brief);
     delivery_store(state, "leftovers", leftovers);

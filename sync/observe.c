@@ -70,6 +70,16 @@ static char *silence_of_kind(struct engine *engine, const struct object_id *id)
     return is_hidden ? observe_silence(engine, id->group) : NULL;
 }
 
+bool observe_sees_every_kind(const struct engine *engine)
+{
+    JSON_EACH_FIELD(engine->record.kinds, word) {
+        AUTO_FREE char *copy = xstrdup(word);
+        if (discovery_group_failed(engine->discovery, kind_from_word(copy).group))
+            return false;
+    }
+    return true;
+}
+
 static void want_kinds(struct pass *pass)
 {
     struct engine *engine = pass->engine;

@@ -12,6 +12,8 @@ void observe_again(struct pass *pass);
 /* Says that the API group does not answer, for the caller to free, and has the next pass ask it
  * again. NULL if it does answer. */
 char *observe_silence(struct engine *engine, const char *group);
+/* No kind of the record is in such a group, where members could be hidden. */
+bool observe_sees_every_kind(const struct engine *engine);
 
 /* Adds Git's kinds and namespaces to the record, which must be saved before any member is. */
 void observe_widen_record(struct pass *pass);

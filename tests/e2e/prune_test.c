@@ -228,6 +228,25 @@ E2E(prune, a_later_commit_does_not_release_a_hold)
     cr_assert_eq(json_int(report_of(3, "sync"), "counts", "held"), 12);
 }
 
+E2E(prune, a_hold_outlasts_a_pause_of_its_object_and_a_pass_without_pruning)
+{
+    commit_app(config_maps(0, 2));
+    report_of(0, "sync");
+    commit_app("");
+    report_of(3, "sync");
+    commit_app(config_maps(2, 1));
+
+    assert_exit(agent("pause", "configmap/c0", "--name", cluster.name), 0);
+    assert_contains(reason_of(report_of(3, "sync"), "ConfigMap/c0"), "paused");
+    assert_exit(agent("resume", "configmap/c0", "--name", cluster.name), 0);
+    assert_outcome(report_of(3, "sync"), "ConfigMap/c0", "held");
+
+    report_of(0, "sync", "--no-prune");
+    cr_assert_eq(json_int(report_of(3, "sync"), "counts", "held"), 2);
+    cr_assert_eq(json_int(report_of(0, "sync", "--approve"), "counts", "pruned"), 2);
+    cr_assert_null(json_at(record_state(), "heldAside"));
+}
+
 E2E(prune, an_object_that_stays_behind_does_not_hide_a_deleted_one_from_status)
 {
     commit_app(config_maps(0, 2));
