@@ -132,6 +132,16 @@ bool pass_has_stopped(const struct pass *pass)
     return pass->interrupted || pass->failure.kind || pass->engine->record.overtaken;
 }
 
+void pass_heed_controls(struct pass *pass)
+{
+    const struct engine *engine = pass->engine;
+    if (!engine->controls_changed)
+        return;
+    const char *pinned = json_text(session_control(engine, "pin", NULL), "commit");
+    pass->interrupted |= session_control(engine, "pause", NULL) ||
+                         (pinned && !str_starts(pass->order.snapshot->commit, pinned));
+}
+
 void pass_fail(struct pass *pass, struct error *err)
 {
     if (err->kind == ERROR_CANCELLED)

@@ -103,6 +103,8 @@ struct order_options pass_order_options(struct engine *engine);
 void pass_run(struct pass *pass);
 /* It failed as a whole or was interrupted, so nothing more is started. */
 bool pass_has_stopped(const struct pass *pass);
+/* Interrupts it, writes and all, if the set was paused or pinned to another commit meanwhile. */
+void pass_heed_controls(struct pass *pass);
 /* Takes over `err`. A cancellation is an interruption, and not a failure. */
 void pass_fail(struct pass *pass, struct error *err);
 /* The first task that failed or was blocked, or NULL. */

@@ -177,11 +177,13 @@ static void drain(struct pass *pass, size_t down_to)
 static void remove_all(struct pass *pass, struct leaver *const *leavers, size_t count, bool orphan)
 {
     struct engine *engine = pass->engine;
-    for (size_t i = 0; i < count && !pass_has_stopped(pass); i++) {
+    for (size_t i = 0; i < count; i++) {
+        pass_heed_controls(pass);
+        if (pass_has_stopped(pass))
+            break;
         session_progress(engine, orphan ? "letting go" : "deleting", i, count);
         start((struct removal){pass, leavers[i]->member, .orphan = orphan});
         drain(pass, (size_t)kube_concurrency(engine->kube));
-        pass->interrupted |= engine->controls_changed && session_control(engine, "pause", NULL);
     }
     drain(pass, 0);
 }

@@ -157,10 +157,9 @@ static void check_interruption(struct pass *pass, bool waiting)
 {
     const struct engine *engine = pass->engine;
     const struct engine_observer *observer = &engine->observer;
-    /* A pause stops even the writes; a newer commit ends only waits, or none would ever be done. */
-    if (engine->controls_changed && (waiting || session_control(engine, "pause", NULL)))
-        pass->interrupted = true;
-    if (waiting && observer->interrupted && observer->interrupted(observer->context))
+    /* A newer commit ends only waits, or none would ever be done. */
+    if (waiting && (engine->controls_changed ||
+                    (observer->interrupted && observer->interrupted(observer->context))))
         pass->interrupted = true;
 }
 
@@ -202,7 +201,7 @@ bool schedule_run(struct pass *pass, const struct condition *until)
 {
     CLEANUP(error_clear) struct error err = {0};
     int64_t limit = until && until->limit_ms ? clock_ms() + until->limit_ms : 0;
-    while (!pass_has_stopped(pass)) {
+    for (pass_heed_controls(pass); !pass_has_stopped(pass); pass_heed_controls(pass)) {
         size_t done_before = pass->queued_done;
         queue_repairs(pass);
         int64_t next = start_ready(pass);

@@ -1,4 +1,6 @@
 /* Health, waves, hooks and rollback. There is no kubelet, so the tests say how Pods are doing. */
+#include "tests/support/relay.h"
+#include "tests/support/service.h"
 #include "tests/support/syncing.h"
 
 #define READY "{\"phase\":\"Running\",\"conditions\":[{\"type\":\"Ready\",\"status\":\"True\"}]}"
@@ -344,4 +346,25 @@ E2E(delivery, a_hook_runs_neither_beside_its_last_run_nor_again_after_a_pin)
     assert_exit(agent("unpin", "--name", cluster.name), 0);
     assert_outcome(report_of(0, "sync", "--timeout", "1s"), "ConfigMap/a", "updated");
     cr_assert_eq(jobs_created(), 2);
+}
+
+E2E(delivery, a_pin_stops_a_pass_before_it_prunes)
+{
+    relay_start();
+    const char *good = commit_app(fmt("%s%s", map_yaml("a", "k: good"), map_yaml("b", "")));
+    struct job *service = agent_start_on_set("run", "--interval=1h");
+    job_await_log(service, "2 created");
+    const char *uid = uid_of("v1/configmaps/b");
+
+    const struct fault *busy = relay_inject(.kind = FAULT_ANSWER, .status = 429, .method = "PATCH",
+                                            .path = "/configmaps/a", .header = "Retry-After: 2");
+    commit_app(map_yaml("a", "k: bad"));
+    job_signal(service, SIGUSR1);
+    WAIT_UNTIL(relay_hits(busy));
+    assert_exit(agent_on_set("pin", good), 0);
+    relay_heal();
+
+    WAIT_UNTIL(str_eq(service_result(cluster.name), "waiting"));
+    cr_assert_str_eq(json_text(api_get("v1/configmaps/a"), "data", "k"), "good");
+    cr_assert_str_eq(uid_of("v1/configmaps/b"), uid);
 }
