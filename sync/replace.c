@@ -49,6 +49,11 @@ static void on_checked(void *context, struct kube_reply *reply)
 {
     struct attempt *attempt = context;
     struct task *task = attempt->task;
+    /* No answer is no refusal, which could roll the commit back. */
+    if (reply->error.kind == ERROR_UNAVAILABLE || reply->error.kind == ERROR_CANCELLED) {
+        attempt_fail(attempt, reply);
+        return;
+    }
     json_auto_t *status = json_parse(reply->body, reply->len);
     if (str_eq(json_text(status, "reason"), "AlreadyExists")) {
         free(TAKE(task->reason));

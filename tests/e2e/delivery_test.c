@@ -368,3 +368,19 @@ E2E(delivery, a_pin_stops_a_pass_before_it_prunes)
     cr_assert_str_eq(json_text(api_get("v1/configmaps/a"), "data", "k"), "good");
     cr_assert_str_eq(uid_of("v1/configmaps/b"), uid);
 }
+
+E2E(delivery, an_outage_in_the_middle_of_a_replacement_rejects_no_commit)
+{
+    static const char frozen[] =
+        "{apiVersion: v1, kind: ConfigMap, immutable: true, data: {k: %s},"
+        " metadata: {name: a, annotations: {manifest-sync/replace: enabled}}}";
+    relay_start();
+    commit_app(fmt(frozen, "old"));
+    report_of(0, "sync", "--rollback");
+
+    commit_app(fmt(frozen, "new"));
+    relay_inject(.kind = FAULT_RESET, .method = "POST", .path = "/configmaps");
+    cr_assert_null(json_at(report_of(1, "sync", "--rollback"), "rejected"));
+    relay_heal();
+    assert_outcome(report_of(0, "sync", "--rollback"), "ConfigMap/a", "updated");
+}
