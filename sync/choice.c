@@ -75,7 +75,8 @@ bool choice_make(struct engine *engine, const struct pass_request *request,
     /* A pin is an operator's word, and outranks a rollback. */
     bool superseded = newest && !request->hold_commits && !request->source_error &&
                       !str_eq(newest->commit, json_text(state, "rejected", "commit"));
-    if (superseded || str_eq(json_text(pin, "commit"), json_text(state, "rejected", "commit")))
+    if (superseded ||
+        (pin && str_eq(json_text(pin, "commit"), json_text(state, "rejected", "commit"))))
         json_object_del(state, "rejected");
     const char *fallback = json_text(state, "rejected", "fallback");
 

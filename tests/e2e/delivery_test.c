@@ -1,4 +1,5 @@
 /* Health, waves, hooks and rollback. There is no kubelet, so the tests say how Pods are doing. */
+#include "sync/system/clock.h"
 #include "tests/support/relay.h"
 #include "tests/support/service.h"
 #include "tests/support/syncing.h"
@@ -383,4 +384,20 @@ E2E(delivery, an_outage_in_the_middle_of_a_replacement_rejects_no_commit)
     cr_assert_null(json_at(report_of(1, "sync", "--rollback"), "rejected"));
     relay_heal();
     assert_outcome(report_of(0, "sync", "--rollback"), "ConfigMap/a", "updated");
+}
+
+E2E(delivery, a_folder_that_stays_unhealthy_is_rejected_once)
+{
+    sandbox_write("app/web.yaml", web("web:1"));
+    const char *const *sync = ARGS(agent_program(), "sync", "--dir", "app", "--name", cluster.name,
+                                   "--rollback", "--timeout=100ms", "-o", "json");
+    json_t *first = json_at(first_report(assert_exit(run_with(.argv = sync), 1)), "rejected");
+    assert_contains(json_text(first, "reason"), "a folder has no commits");
+
+    WAIT_UNTIL(!str_eq(clock_format(time(NULL)).text, json_text(first, "time")));
+    json_t *again = json_at(first_report(assert_exit(run_with(.argv = sync), 1)), "rejected");
+    cr_assert_str_eq(json_text(again, "time"), json_text(first, "time"));
+
+    sandbox_write("app/web.yaml", map_yaml("a", ""));
+    cr_assert_null(json_at(first_report(assert_exit(run_with(.argv = sync), 0)), "rejected"));
 }
