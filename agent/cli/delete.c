@@ -8,6 +8,7 @@
 #include "agent/cli/pass.h"
 #include "agent/cli/remote.h"
 #include "agent/cli/reports.h"
+#include "agent/service/lease.h"
 #include "agent/service/tenant.h"
 
 /* A set, and after it the companion that holds its tenant's own objects. */
@@ -165,6 +166,9 @@ static void remove_in_order(const struct removal *removal)
     for (size_t i = 0; i < removal->count; i++) {
         json_t *report = engine_delete(removal->engines[i]->engine, &removal->request);
         json_array_append_new(reports, report);
+        if (report_exit_code(report) == 0 && !removal->request.dry_run)
+            lease_delete(removal->engines[i]->kube, set_record_namespace(call->set),
+                         removal->engines[i]->name);
         if (call->output != OUTPUT_JSON)
             reports_print_deletion(report, &removal->request);
         if (report_is(report, RESULT_HELD) && !removal->request.approve)

@@ -13,6 +13,8 @@
 #include "manifests/support/str.h"
 #include "sync/system/clock.h"
 
+#define NAME_PREFIX "manifest-sync."
+
 enum {
     DURATION_SECONDS = 15,
     TRUSTED_MS = 10000,
@@ -217,6 +219,20 @@ static char *new_identity(void)
     return xasprintf("%s_%d_%08x", host, (int)getpid(), random);
 }
 
+/* Of the set's Lease, or of the collection when `set` is NULL. */
+static char *path_of(const char *namespace, const char *set)
+{
+    struct buf path = BUF_INIT;
+    buf_add_text(&path, "/apis/coordination.k8s.io/v1/namespaces/");
+    buf_add_url_escaped(&path, namespace);
+    buf_add_text(&path, "/leases");
+    if (set) {
+        buf_add_text(&path, "/" NAME_PREFIX);
+        buf_add_url_escaped(&path, set);
+    }
+    return buf_take(&path);
+}
+
 struct lease *lease_start(const struct kube_options *options, const char *namespace,
                           const char *set, void (*changed)(void *context), void *context)
 {
@@ -226,18 +242,11 @@ struct lease *lease_start(const struct kube_options *options, const char *namesp
     lease->options.timeout_ms = REQUEST_MS;
     /* Its steady renewals must not pass for signs of life from the set's worker. */
     lease->options.request_counter = NULL;
-    lease->name = xasprintf("manifest-sync.%s", set);
+    lease->name = xasprintf(NAME_PREFIX "%s", set);
     lease->identity = new_identity();
     lease->why_not = xstrdup("the Lease has not been read yet");
-
-    struct buf path = BUF_INIT;
-    buf_add_text(&path, "/apis/coordination.k8s.io/v1/namespaces/");
-    buf_add_url_escaped(&path, namespace);
-    buf_add_text(&path, "/leases");
-    lease->collection = xstrdup(path.data);
-    buf_add_char(&path, '/');
-    buf_add_url_escaped(&path, lease->name);
-    lease->path = buf_take(&path);
+    lease->collection = path_of(namespace, NULL);
+    lease->path = path_of(namespace, set);
 
     monitor_init(&lease->monitor);
     lease->thread = thread_start("lease", run, lease);
@@ -311,4 +320,19 @@ char *lease_describe(struct lease *lease)
 {
     LOCK(&lease->monitor);
     return xstrdup(str_or(lease->why_not, "the Lease ran out"));
+}
+
+void lease_delete(struct kube *kube, const char *namespace, const char *set)
+{
+    CLEANUP(error_clear) struct error err = {0};
+    AUTO_FREE char *path = path_of(namespace, set);
+    struct kube_request request = {.path = path, .as_self = true};
+    /* Most sets have none, and many accounts no right to ask. */
+    if (kube_call(kube, &request, NULL, &err)) {
+        request.method = "DELETE";
+        kube_call(kube, &request, NULL, &err);
+    }
+    bool may_stay = request.method || err.kind != ERROR_DENIED;
+    if (err.kind && err.kind != ERROR_NOT_FOUND && may_stay)
+        log_warning(set, "delete the Lease %s/" NAME_PREFIX "%s: %s", namespace, set, err.message);
 }

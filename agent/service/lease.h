@@ -24,3 +24,7 @@ int64_t lease_time_left(struct lease *lease);
 bool lease_was_read(struct lease *lease);
 /* Why the Lease is not held, for the caller to free. */
 char *lease_describe(struct lease *lease);
+
+/* For a set that was deleted. A failure is a warning. An agent that still has the set makes its
+ * Lease again. */
+void lease_delete(struct kube *kube, const char *namespace, const char *set);

@@ -82,6 +82,19 @@ E2E(service_leader, stands_by_once_another_holds_its_lease)
     WAIT_UNTIL(str_eq(live_value("a"), "1"));
 }
 
+E2E(service_leader, has_its_lease_deleted_with_the_set)
+{
+    repo_commit_value("repo", "a", "1");
+    struct job *service = start_agent("state");
+    job_await_log(service, "1 created");
+    assert_exit(job_stop(service), 0);
+
+    assert_exit(agent("delete", cluster.name, "--state-dir=state", "--dry-run"), 0);
+    cr_assert_not_null(api_get(lease_path()));
+    assert_exit(agent("delete", cluster.name, "--state-dir=state", "--yes"), 0);
+    cr_assert_null(api_get(lease_path()));
+}
+
 static bool never(const void *context)
 {
     (void)context;
