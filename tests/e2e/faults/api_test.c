@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "tests/support/ordeal.h"
+#include "tests/support/syncing.h"
 
 /* For the tests that wait out timeouts. They have a cluster to themselves, which answers in time.
  */
@@ -190,6 +191,37 @@ SLOW_FAULT(the_api_server_freezes, cluster_start(CLUSTER_BARE))
     ordeal_assert_named_once(service, "no answer in time");
     cr_assert_eq(kill(server, SIGCONT), 0);
     ordeal_assert_recovers(service);
+}
+
+static const char *reason_in(const json_t *report)
+{
+    return str_or(json_text(json_array_get(json_at(report, "objects"), 0), "reason"), "");
+}
+
+SLOW_FAULT(a_held_objects_group_falls_silent, cluster_start(CLUSTER_BARE))
+{
+    static const char services[] = "/apis/apiregistration.k8s.io/v1/apiservices";
+    api_create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+               "metadata: {name: things.shy.test}\n"
+               "spec: {group: shy.test, scope: Namespaced, names: {kind: Thing, plural: things},\n"
+               "  versions: [{name: v1, served: true, storage: true,\n"
+               "    schema: {openAPIV3Schema: {type: object}}}]}");
+    commit_app("{apiVersion: shy.test/v1, kind: Thing, metadata: {name: a}}");
+    WAIT_UNTIL(agent_on_set("sync").code == 0);
+    commit_app("");
+    report_of(3, "sync");
+    commit_app(map_yaml("other", ""));
+
+    api_create(services, "metadata: {name: v2.shy.test}\n"
+                         "spec: {group: shy.test, version: v2, groupPriorityMinimum: 1, "
+                         "versionPriority: 1, service: {namespace: default, name: absent}}");
+    WAIT_UNTIL(strstr(reason_in(report_of(3, "sync")), "does not answer"));
+    struct job *service = agent_start_on_set("run", "--interval=1s");
+    job_await_log(service, "does not answer");
+
+    api_delete(fmt("%s/v2.shy.test", services));
+    WAIT_UNTIL(strstr(reason_in(service_report(cluster.name)), "an earlier pass held it"));
+    cr_assert_not_null(api_get("shy.test/v1/things/a"));
 }
 
 SLOW_FAULT(an_aggregated_api_is_broken, cluster_start(CLUSTER_BARE))
