@@ -212,22 +212,22 @@ static bool check_order(const struct checker *checker, struct snapshot *snapshot
 {
     CLEANUP(error_clear) struct error err = {0};
     const struct engine_options *engine = &checker->set->engine;
-    if (engine->allowed_namespaces.count)
-    namespace = engine->allowed_namespaces.items[0];
+    const struct strings *allowed = &engine->allowed_namespaces;
     const struct order_options options = {
-        .namespace = str_or(engine->namespace, namespace),
+        .namespace = str_or(engine->namespace, allowed->count ? allowed->items[0] : namespace),
         .force_namespace = engine->force_namespace,
         .scope_of = scope_in_cluster,
         .context = discovery,
     };
     if (!order_build(snapshot, &options, out_order, &err))
         return fail(checker, "manifests", &err);
-    for (size_t i = 0; i < out_order->count; i++)
+    for (size_t i = 0; i < out_order->count; i++) {
         if (!engine_admits(engine, &out_order->entries[i], &err)) {
             note(checker, "manifests", FAILED,
                  "move or remove that object, or widen the set's namespaces", "%s", err.message);
             return false;
         }
+    }
     if (snapshot->count)
         note(checker, "manifests", PASSED, NULL, "%zu object%s", snapshot->count,
              snapshot->count == 1 ? "" : "s");
