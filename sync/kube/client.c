@@ -65,10 +65,11 @@ bool kube_open(const struct kube_options *options, struct kube **out_kube, struc
         .context_for_may_write = options->context_for_may_write,
     };
     kube->requests = (struct pool){.loop = &kube->loop, .size = kube->options.concurrency + 1};
-    kube->watches = (struct pool){.loop = &kube->loop};
+
     queue_init(kube);
     if (!loop_open(&kube->loop, options->cancel, err) || !configure(kube, options, err))
         return false;
+    carrier_open(&kube->watches, &kube->loop, &kube->endpoint, &kube->credentials);
     *out_kube = TAKE(kube);
     return true;
 }
@@ -79,7 +80,7 @@ void kube_close(struct kube *kube)
         return;
     kube_abort(kube);
     pool_close(&kube->requests);
-    pool_close(&kube->watches);
+    carrier_close(&kube->watches);
     loop_close(&kube->loop);
     error_clear(&kube->queue.outage);
     map_clear(&kube->warned);

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static void url_release(CURLU **url)
 {
@@ -25,9 +26,9 @@ static bool url_has(CURLU *url, CURLUPart which)
     return part != NULL;
 }
 
-static char *url_without_final_slash(CURLU *url)
+static char *part_without_final_slash(CURLU *url, CURLUPart which)
 {
-    char *text = url_part(url, CURLUPART_URL, 0);
+    char *text = url_part(url, which, 0);
     while (str_ends(text, "/"))
         text[strlen(text) - 1] = '\0';
     return text;
@@ -69,9 +70,26 @@ static bool use_server_name(CURLU *url, const char *name, struct endpoint *endpo
     if (curl_url_set(url, CURLUPART_HOST, name, 0) != CURLUE_OK)
         return error_set(err, ERROR_INPUT, "`tls-server-name` is not a host name");
     endpoint->connect_to = curl_slist_append(NULL, route);
-    endpoint->host_header = url_has(url, CURLUPART_PORT) ? xasprintf("Host: %s:%s", host, port)
-                                                         : xasprintf("Host: %s", host);
+    endpoint->host_header = xasprintf("Host: %s", endpoint->authority);
     return true;
+}
+
+static void split_base(CURLU *url, struct endpoint *endpoint)
+{
+    AUTO_FREE char *host = url_part(url, CURLUPART_HOST, 0);
+    AUTO_FREE char *port = url_part(url, CURLUPART_PORT, 0);
+    endpoint->authority = port ? xasprintf("%s:%s", host, port) : xstrdup(host);
+    endpoint->prefix = part_without_final_slash(url, CURLUPART_PATH);
+}
+
+/* Our offer of HTTP/2 would reach such a proxy too, with which libcurl speaks HTTP/1.1. */
+static bool may_use_tls_proxy(const struct endpoint *endpoint)
+{
+    static const char *const variables[] = {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"};
+    const char *proxy = endpoint->proxy;
+    for (size_t i = 0; !proxy && i < ARRAY_LEN(variables); i++)
+        proxy = str_or(getenv(variables[i]), NULL);
+    return proxy && strncasecmp(proxy, "https://", strlen("https://")) == 0;
 }
 
 bool endpoint_read(const struct kubeconfig *config, struct endpoint *endpoint, struct error *err)
@@ -88,11 +106,12 @@ bool endpoint_read(const struct kubeconfig *config, struct endpoint *endpoint, s
         return error_set(err, ERROR_INPUT, "`server` cannot hold a user, a query or a fragment");
 
     bool local = is_loopback(host) && !config->proxy_url;
-    endpoint->server = url_without_final_slash(url);
+    endpoint->server = part_without_final_slash(url, CURLUPART_URL);
     endpoint->label =
         xasprintf("%s%s", endpoint->server, config->proxy_url ? " (through proxy-url)" : "");
     endpoint->compress = !local && !config->no_compression;
     endpoint->is_private = encrypted || local;
+    split_base(url, endpoint);
     if (local)
         endpoint->proxy = xstrdup("");
     if (config->proxy_url && !read_proxy(config->proxy_url, endpoint, err))
@@ -100,7 +119,10 @@ bool endpoint_read(const struct kubeconfig *config, struct endpoint *endpoint, s
     if (encrypted && config->tls_server_name &&
         !use_server_name(url, config->tls_server_name, endpoint, err))
         return false;
-    endpoint->base = url_without_final_slash(url);
+    /* kubectl heeds the same variable. */
+    endpoint->offer_http2 =
+        encrypted && str_empty(getenv("DISABLE_HTTP2")) && !may_use_tls_proxy(endpoint);
+    endpoint->base = part_without_final_slash(url, CURLUPART_URL);
     return true;
 }
 
@@ -109,6 +131,8 @@ void endpoint_clear(struct endpoint *endpoint)
     free(endpoint->server);
     free(endpoint->label);
     free(endpoint->base);
+    free(endpoint->authority);
+    free(endpoint->prefix);
     free(endpoint->host_header);
     curl_slist_free_all(endpoint->connect_to);
     free(endpoint->proxy);

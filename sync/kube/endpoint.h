@@ -9,10 +9,11 @@ struct endpoint {
     char *server;                  /* without a final slash */
     char *label;                   /* for errors, which may be a proxy's doing */
     char *base;                    /* what a request's path is appended to */
+    char *authority, *prefix;      /* of `server`: its host and port, and its path */
     char *host_header;             /* with tls-server-name, else NULL */
     struct curl_slist *connect_to; /* likewise */
     char *proxy;                   /* NULL: the environment decides; "": none */
-    bool compress;
+    bool compress, offer_http2;
     bool is_private; /* encrypted, or within this host: fit to carry credentials */
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "manifests/support/map.h"
+#include "sync/kube/carrier.h"
 #include "sync/kube/client.h"
 #include "sync/kube/credentials.h"
 #include "sync/kube/endpoint.h"
@@ -38,7 +39,8 @@ struct kube {
     struct credentials credentials;
     struct strings impersonation; /* header lines */
     struct loop loop;
-    struct pool requests, watches;
+    struct pool requests;
+    struct carrier watches;
     struct queue queue;
     struct map warned;
     bool called_back; /* during this step */

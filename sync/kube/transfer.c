@@ -1,6 +1,5 @@
 #include "sync/kube/transfer.h"
 
-#include <openssl/ssl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -12,7 +11,7 @@
 enum {
     MOST_WARNINGS = 32,
     STREAM_BUFFER = 2048,
-    SMALLEST_TLS_RECORD = 512,
+
     SMALLEST_UPLOAD_BUFFER = 16 << 10,
     /* Below the 90 s after which an API server closes an idle connection. */
     IDLE_CONNECTION_SECONDS = 60,
@@ -24,6 +23,39 @@ static void tell_owner(struct transfer *transfer)
         alarm_set(transfer->pool->loop, &transfer->news, 0);
 }
 
+void transfer_take_status(struct transfer *transfer, long status)
+{
+    transfer->status = status;
+    if (transfer->is_stream)
+        tell_owner(transfer);
+}
+
+bool transfer_take_body(struct transfer *transfer, const char *bytes, size_t len)
+{
+    transfer->too_large = transfer->body.len + len > transfer->limit;
+    if (transfer->too_large)
+        return false;
+    buf_add(&transfer->body, bytes, len);
+    if (transfer->is_stream)
+        tell_owner(transfer);
+    return true;
+}
+
+void transfer_finish(struct transfer *transfer, CURLcode result)
+{
+    transfer->finished = true;
+    transfer->result = result;
+    tell_owner(transfer);
+}
+
+void transfer_fail_like(struct transfer *transfer, const struct transfer *failed)
+{
+    transfer->os_error = failed->os_error;
+    transfer->tunnel_status = failed->tunnel_status;
+    memcpy(transfer->detail, failed->detail, sizeof(transfer->detail));
+    transfer_finish(transfer, failed->result == CURLE_OK ? CURLE_RECV_ERROR : failed->result);
+}
+
 static void drive(struct pool *pool, curl_socket_t fd, int events)
 {
     int count = 0;
@@ -32,9 +64,10 @@ static void drive(struct pool *pool, curl_socket_t fd, int events)
         char *owner = NULL;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
         struct transfer *transfer = (struct transfer *)owner;
-        transfer->finished = true;
-        transfer->result = message->data.result;
-        tell_owner(transfer);
+        curl_easy_getinfo(transfer->easy, CURLINFO_OS_ERRNO, &transfer->os_error);
+        curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_CONNECTCODE, &transfer->tunnel_status);
+        curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &transfer->retry_after_seconds);
+        transfer_finish(transfer, message->data.result);
     }
 }
 
@@ -124,24 +157,16 @@ static size_t read_header(char *line, size_t size, size_t count, void *context)
     if (len >= sizeof(warning) && strncasecmp(line, warning, sizeof(warning) - 1) == 0)
         add_warning(transfer, line, len);
     if (len && (line[0] == '\r' || line[0] == '\n')) {
-        curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &transfer->status);
-        if (transfer->is_stream)
-            tell_owner(transfer);
+        long status = 0;
+        curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
+        transfer_take_status(transfer, status);
     }
     return len;
 }
 
 static size_t read_body(char *bytes, size_t size, size_t count, void *context)
 {
-    struct transfer *transfer = context;
-    size_t len = size * count;
-    transfer->too_large = transfer->body.len + len > transfer->limit;
-    if (transfer->too_large)
-        return 0;
-    buf_add(&transfer->body, bytes, len);
-    if (transfer->is_stream)
-        tell_owner(transfer);
-    return len;
+    return transfer_take_body(context, bytes, size * count) ? size * count : 0;
 }
 
 static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
@@ -151,23 +176,6 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-/* A stream sends one short request, yet would keep a buffer for the largest record for good. */
-static CURLcode shrink_tls(CURL *easy, void *tls_context, void *unused)
-{
-    (void)easy, (void)unused;
-    SSL_CTX_set_mode(tls_context, SSL_MODE_RELEASE_BUFFERS);
-    SSL_CTX_set_max_send_fragment(tls_context, SMALLEST_TLS_RECORD);
-    return CURLE_OK;
-}
-
-/* Elsewhere the callback would be given another library's context. */
-static bool libcurl_uses_openssl(CURL *easy)
-{
-    const struct curl_tlssessioninfo *tls = NULL;
-    return curl_easy_getinfo(easy, CURLINFO_TLS_SSL_PTR, &tls) == CURLE_OK && tls &&
-           tls->backend == CURLSSLBACKEND_OPENSSL;
-}
-
 /* Hundreds of quiet streams may be open, so each keeps as little memory as it can. */
 static void keep_small(CURL *easy)
 {
@@ -175,8 +183,6 @@ static void keep_small(CURL *easy)
     curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)SMALLEST_UPLOAD_BUFFER);
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, NULL);
     curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
-    if (libcurl_uses_openssl(easy))
-        curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, shrink_tls);
 }
 
 struct transfer *transfer_new(struct pool *pool, size_t limit)
@@ -200,7 +206,7 @@ struct transfer *transfer_new(struct pool *pool, size_t limit)
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, (long)IDLE_CONNECTION_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "manifest-sync");
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, USER_AGENT);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     /* Or ending a transfer would wait for a name server that does not answer. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
@@ -231,20 +237,18 @@ void transfer_start(struct transfer *transfer)
     drive(pool, CURL_SOCKET_TIMEOUT, 0);
 }
 
-/* Before 8.7, libcurl keeps the buffer from which it sent the request until the transfer ends, and
- * frees it when its size is set. That is safe only once nothing is left to send. */
-void transfer_settle(struct transfer *transfer)
+void transfer_drop_handle(struct transfer *transfer)
 {
-    if (curl_version_info(CURLVERSION_NOW)->version_num < CURL_VERSION_BITS(8, 7, 0))
-        curl_easy_setopt(transfer->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)SMALLEST_UPLOAD_BUFFER);
+    if (transfer->pool->multi && transfer->easy)
+        curl_multi_remove_handle(transfer->pool->multi, transfer->easy);
+    curl_easy_cleanup(TAKE(transfer->easy));
 }
 
 void transfer_free(struct transfer *transfer)
 {
     if (!transfer)
         return;
-    curl_multi_remove_handle(transfer->pool->multi, transfer->easy);
-    curl_easy_cleanup(transfer->easy);
+    transfer_drop_handle(transfer);
     alarm_stop(transfer->pool->loop, &transfer->news);
     curl_slist_free_all(transfer->headers);
     buf_clear(&transfer->body);

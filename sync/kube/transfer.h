@@ -9,6 +9,8 @@
 #include "manifests/support/str.h"
 #include "sync/kube/loop.h"
 
+#define USER_AGENT "manifest-sync"
+
 /* Set `loop` and `size`; the rest starts as zero. It must not move. */
 struct pool {
     struct loop *loop;
@@ -20,7 +22,7 @@ struct pool {
 
 struct transfer {
     struct pool *pool;
-    CURL *easy;
+    CURL *easy; /* NULL after transfer_drop_handle */
     struct curl_slist *headers;
     struct alarm news; /* rings at the end; for a stream also after headers and data */
     bool is_stream;
@@ -32,6 +34,8 @@ struct transfer {
     struct strings warnings;
     bool finished, too_large;
     CURLcode result;
+    long os_error, tunnel_status; /* what a proxy said to CONNECT */
+    curl_off_t retry_after_seconds;
     char detail[CURL_ERROR_SIZE];
 };
 
@@ -44,7 +48,15 @@ struct transfer *transfer_new(struct pool *pool, size_t limit);
 void transfer_add_header(struct transfer *transfer, const char *line);
 /* Sends as much as can be sent at once. */
 void transfer_start(struct transfer *transfer);
-/* Frees what only sending needed. For a stream whose reply has begun. */
-void transfer_settle(struct transfer *transfer);
+
 /* Ends it, finished or not. Accepts NULL. */
 void transfer_free(struct transfer *transfer);
+
+/* For one who carries a transfer in libcurl's place, and so has no use for its handle. */
+void transfer_drop_handle(struct transfer *transfer);
+void transfer_take_status(struct transfer *transfer, long status);
+/* False when that would make the body too large. */
+bool transfer_take_body(struct transfer *transfer, const char *bytes, size_t len);
+void transfer_finish(struct transfer *transfer, CURLcode result);
+/* Finishes it with the failure of another, or as lost if that one has none. */
+void transfer_fail_like(struct transfer *transfer, const struct transfer *failed);

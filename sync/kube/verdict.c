@@ -142,13 +142,9 @@ struct verdict verdict_of_silence(const char *server)
 static struct verdict verdict_of_transport(const struct transfer *transfer, const char *server)
 {
     struct transport_rule rule = transport_rule_for(transfer->result);
-    long os_error = 0;
-    long tunnel = 0;
-    curl_easy_getinfo(transfer->easy, CURLINFO_OS_ERRNO, &os_error);
-    curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
-
-    if (tunnel >= 300) {
-        AUTO_FREE char *cause = xasprintf("the proxy answered %ld", tunnel);
+    long os_error = transfer->os_error;
+    if (transfer->tunnel_status >= 300) {
+        AUTO_FREE char *cause = xasprintf("the proxy answered %ld", transfer->tunnel_status);
         return no_answer(ATTEMPT_UNSENT, server, cause);
     }
     if (transfer->result == CURLE_COULDNT_CONNECT && os_error)
@@ -178,10 +174,8 @@ struct verdict verdict_of_transfer(const struct transfer *transfer, const char *
 
     json_auto_t *body = json_parse(transfer->body.data, transfer->body.len);
     verdict = verdict_of_status(transfer->status, body, server);
-    curl_off_t seconds = 0;
-    curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &seconds);
-    if (seconds > 0)
-        verdict.retry_after_ms = retry_after_ms(seconds);
+    if (transfer->retry_after_seconds > 0)
+        verdict.retry_after_ms = retry_after_ms(transfer->retry_after_seconds);
     return verdict;
 }
 

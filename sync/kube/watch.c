@@ -31,9 +31,14 @@ struct watch {
     bool in_callback, stopped;
 };
 
+static void disconnect(struct watch *watch, bool was_silent)
+{
+    carrier_end(&watch->kube->watches, TAKE(watch->transfer), was_silent);
+}
+
 static void watch_free(struct watch *watch)
 {
-    transfer_free(watch->transfer);
+    disconnect(watch, false);
     alarm_stop(&watch->kube->loop, &watch->alarm);
     free(watch->path);
     free(watch->accept);
@@ -52,7 +57,7 @@ void kube_watch_stop(struct watch *watch)
 /* The watch may be gone afterwards. */
 static void end(struct watch *watch, struct error *why)
 {
-    transfer_free(TAKE(watch->transfer));
+    disconnect(watch, false);
     alarm_stop(&watch->kube->loop, &watch->alarm);
     watch->kube->called_back = true;
     watch->handler.ended(watch->handler.context, why);
@@ -66,7 +71,7 @@ static void connection_ended(struct watch *watch, struct verdict *verdict)
     int64_t started_at = watch->transfer->started_at;
     bool was_sound = watch->fruitful ||
                      (watch->established && clock_ms() - started_at >= SHORTEST_CONNECTION_MS);
-    transfer_free(TAKE(watch->transfer));
+    disconnect(watch, verdict->attempt == ATTEMPT_TIMED_OUT);
     watch->failures = was_sound ? 0 : watch->failures + 1;
     if (verdict->attempt == ATTEMPT_UNAUTHORIZED)
         credentials_refused(&kube->credentials, started_at);
@@ -146,7 +151,7 @@ static void news_arrived(void *context)
     const struct transfer *transfer = watch->transfer;
     if (transfer->status == 200 && !watch->established) {
         watch->established = true;
-        transfer_settle(watch->transfer);
+
         kube->credentials.worked = true;
         alarm_set(&kube->loop, &watch->alarm,
                   clock_ms() + watch->seconds * 1000 + kube->options.timeout_ms);
@@ -175,7 +180,7 @@ static void open_connection(struct watch *watch)
                                          .as_self = watch->as_self,
                                          .reply_limit = WATCH_LINE_LIMIT};
     struct error why = {0};
-    if (!kube_prepare(kube, &kube->watches, &request, &watch->transfer, &why)) {
+    if (!kube_prepare(kube, &kube->watches.pool, &request, &watch->transfer, &why)) {
         end(watch, &why);
         return;
     }
@@ -185,7 +190,7 @@ static void open_connection(struct watch *watch)
     watch->transfer->is_stream = true;
     watch->transfer->news = (struct alarm){.ring = news_arrived, .context = watch};
     alarm_set(&kube->loop, &watch->alarm, clock_ms() + timeout_ms);
-    transfer_start(watch->transfer);
+    carrier_start(&kube->watches, watch->transfer, path.data);
 }
 
 static void alarm_rang(void *context)

@@ -1,5 +1,5 @@
 /* A watch that renews itself from the last version seen, uses bookmarks and notices a silent
- * connection. It has a connection of its own, outside the request pool, and runs in kube_step. */
+ * connection. It takes no room in the request pool, and runs in kube_step. */
 #pragma once
 
 #include "sync/kube/client.h"

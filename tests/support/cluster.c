@@ -107,6 +107,14 @@ void cluster_start_api(void)
     control_private_cluster("start-api");
 }
 
+void cluster_issue_certificate(const char *subject, const char *certificate_path,
+                               const char *key_path)
+{
+    run_ok("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+           "-nodes", "-subj", subject, "-CA", fmt("%s/client-ca.crt", cluster.folder), "-CAkey",
+           fmt("%s/client-ca.key", cluster.folder), "-keyout", key_path, "-out", certificate_path);
+}
+
 struct result kubectl_args(const char *input, const char *const *args)
 {
     cr_assert(cluster.url, "this test has no cluster");

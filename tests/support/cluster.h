@@ -40,6 +40,10 @@ void cluster_stop_api(void);
 void cluster_start_api(void);
 /* Writes a kubeconfig that trusts the cluster's certificate, and returns its absolute path. */
 const char *cluster_write_kubeconfig(const char *path, const char *url, const char *token);
+/* Writes a client certificate that the cluster accepts, for a subject such as "/CN=user/O=group".
+ */
+void cluster_issue_certificate(const char *subject, const char *certificate_path,
+                               const char *key_path);
 
 /* kubectl, in the test's namespace. kubectl_try may fail; the others must succeed. */
 #define kubectl(...) assert_exit(kubectl_try(__VA_ARGS__), 0)

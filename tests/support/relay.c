@@ -36,6 +36,7 @@ static struct {
     size_t rule_count;
     struct strings methods, targets; /* of every request */
     const char *prefix;
+    atomic_bool passes_through;
 } state = {.listener = -1, .prefix = ""};
 
 static bool matches(const char *method, const char *target, const char *wanted_method,
@@ -74,6 +75,10 @@ static struct fault choose_fault(const struct wire_request *request)
 
 static bool serve_request(struct wire *wire)
 {
+    if (state.passes_through && wire_begins_tls(wire)) {
+        wire_pipe(wire, cluster.port);
+        return false;
+    }
     CLEANUP(wire_request_clear) struct wire_request request = {0};
     if (!wire_read(wire, state.tls, &request))
         return false;
@@ -188,6 +193,11 @@ void relay_start(void)
     /* Before OpenSSL's own handler pulls the library from under the threads. */
     cr_assert_eq(atexit(relay_close), 0);
     cluster_write_kubeconfig("kubeconfig", relay.url, cluster.token);
+}
+
+void relay_pass_through(void)
+{
+    state.passes_through = true;
 }
 
 void relay_serve_below(const char *prefix)

@@ -52,6 +52,9 @@ extern struct test_relay relay;
 
 /* Starts it for the current cluster, and points the sandbox's KUBECONFIG at it. */
 void relay_start(void);
+/* From now on new TLS connections reach the server untouched, so HTTP/2 and client certificates
+ * work. No request on them is seen or spoilt, but they can be cut and muted. */
+void relay_pass_through(void);
 /* From now on it serves only below this path, such as "/clusters/a". */
 void relay_serve_below(const char *prefix);
 

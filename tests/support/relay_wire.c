@@ -1,9 +1,12 @@
 #include "tests/support/relay_wire.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum {
     TLS_HANDSHAKE = 0x16
@@ -54,10 +57,43 @@ static bool names_header(const char *line, const char *name)
     return strncasecmp(line, name, strlen(name)) == 0;
 }
 
-static bool shake_hands(struct wire *wire, SSL_CTX *context)
+bool wire_begins_tls(const struct wire *wire)
 {
     char first = 0;
-    if (wire->tls || recv(wire->fd, &first, 1, MSG_PEEK) != 1 || first != TLS_HANDSHAKE)
+    return !wire->tls && recv(wire->fd, &first, 1, MSG_PEEK) == 1 && first == TLS_HANDSHAKE;
+}
+
+static bool copy_bytes(const struct wire *wire, int from, int to)
+{
+    char bytes[4096];
+    ssize_t len = recv(from, bytes, sizeof(bytes), 0);
+    return len > 0 && (wire->muted || send(to, bytes, (size_t)len, MSG_NOSIGNAL) == len);
+}
+
+void wire_pipe(struct wire *wire, int port)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)port),
+                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int server = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(server, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    struct pollfd ends[] = {{.fd = wire->fd, .events = POLLIN}, {.fd = server, .events = POLLIN}};
+    bool is_open = connect(server, (struct sockaddr *)&address, sizeof(address)) == 0;
+    while (is_open && poll(ends, 2, -1) > 0) {
+        if (ends[0].revents)
+            is_open = copy_bytes(wire, wire->fd, server);
+        if (is_open && ends[1].revents && !copy_bytes(wire, server, wire->fd)) {
+            /* A muted caller does not learn of the end either. */
+            is_open = wire->muted;
+            ends[1].fd = -1;
+        }
+    }
+    close(server);
+}
+
+static bool shake_hands(struct wire *wire, SSL_CTX *context)
+{
+    if (!wire_begins_tls(wire))
         return true;
     wire->tls = SSL_new(context);
     SSL_set_fd(wire->tls, wire->fd);

@@ -20,6 +20,10 @@ struct wire_request {
     struct buf body;
 };
 
+/* Waits for the caller's next byte, and tells whether it begins a handshake. */
+bool wire_begins_tls(const struct wire *wire);
+/* Copies bytes between the caller and this loopback port, until either hangs up. */
+void wire_pipe(struct wire *wire, int port);
 /* Shakes hands first where the caller begins to. False once the caller is gone. */
 bool wire_read(struct wire *wire, SSL_CTX *context, struct wire_request *request);
 void wire_request_clear(struct wire_request *request);

@@ -153,6 +153,21 @@ SLOW_FAULT(watches_fall_silent, cluster_start(CLUSTER_BARE))
     ordeal_assert_recovers(service);
 }
 
+/* By HTTP/2 all of a set's watches are on one connection, and fail together. */
+SLOW_FAULT(the_watches_one_connection_breaks_and_then_falls_silent, cluster_start(CLUSTER_BARE))
+{
+    const char *const *argv = ordeal_prepare(ARGS("--interval", "1h", IMPATIENT));
+    relay_pass_through();
+    struct job *service = start_with(.argv = argv);
+    ordeal_await_sync();
+    relay_cut();
+    ordeal_drift();
+    WAIT_UNTIL(ordeal_converged());
+    relay_mute();
+    ordeal_drift();
+    ordeal_assert_recovers(service);
+}
+
 SLOW_FAULT(continue_tokens_expire, cluster_join())
 {
     CLEANUP(buf_clear) struct buf many = BUF_INIT;

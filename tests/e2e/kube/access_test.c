@@ -47,10 +47,7 @@ static const char *encoded(const char *file)
 static void issue_certificate(const char *user)
 {
     sandbox_make_folder("my kube");
-    run_ok("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-           "-nodes", "-subj", fmt("/CN=%s", user), "-CA", fmt("%s/client-ca.crt", cluster.folder),
-           "-CAkey", fmt("%s/client-ca.key", cluster.folder), "-keyout", "my kube/key", "-out",
-           "my kube/crt");
+    cluster_issue_certificate(fmt("/CN=%s", user), "my kube/crt", "my kube/key");
 }
 
 E2E(kube_access, client_certificates_work_in_place_and_as_rotating_files)
