@@ -290,7 +290,8 @@ bool git_url_join(const struct git_url *base, const char *relative, char **out_t
         len = slash ? (size_t)(slash - base->path) : 0;
     }
 
-    bool needs_slash = len > 0 || base->path[0] == '/' || !base->path[0];
+    /* A path without one can be written only as host:path, which has no place for a port. */
+    bool needs_slash = len > 0 || base->path[0] == '/' || !base->path[0] || base->port;
     AUTO_FREE char *path =
         xasprintf("%.*s%s%s", (int)len, base->path, needs_slash ? "/" : "", relative);
     struct git_url joined = *base;

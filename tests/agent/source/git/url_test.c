@@ -95,6 +95,7 @@ Test(git_url, keeps_a_relative_url_on_its_parents_host)
 {
     cr_assert_str_eq(joined("https://u:p@example.com/a/b", "../c"), "https://example.com/a/c");
     cr_assert_str_eq(joined("git@example.com:a/b.git", "../../c/d"), "git@example.com:c/d");
+    cr_assert_str_eq(joined("ssh://example.com:2222/~a/b", "../../c"), "ssh://example.com:2222/c");
     cr_assert_str_eq(joined("/srv/a/", "./b"), "/srv/a/b");
     assert_contains(joined("https://example.com/a", "../../other.example/b"), "climbs above");
 }
