@@ -22,7 +22,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(str_eq(again.path, url.path) && !again.password);
 
     AUTO_FREE char *joined = NULL;
-    if (str_starts(relative, "./") || str_starts(relative, "../"))
-        git_url_join(&url, relative, &joined, &err);
+    CLEANUP(git_url_clear) struct git_url sibling = {0};
+    if ((str_starts(relative, "./") || str_starts(relative, "../")) &&
+        git_url_join(&url, relative, &joined, &err) && url.scheme != GIT_SCHEME_LOCAL &&
+        git_url_parse(joined, &sibling, &err))
+        REQUIRE(sibling.scheme == url.scheme && str_eq(sibling.host, url.host) &&
+                sibling.port == url.port && !sibling.password);
     return 0;
 }

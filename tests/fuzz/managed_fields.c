@@ -16,6 +16,27 @@ static void use_fields(const json_t *fields, const json_t *live)
     fields_erase(fields, copy);
 }
 
+static bool has_entry(const json_t *entries, const json_t *wanted)
+{
+    JSON_EACH_ITEM(entries, entry)
+        if (json_equal(entry, wanted))
+            return true;
+    return false;
+}
+
+/* A controller keeps its entry as it is, and none of its fields is to be removed. */
+static void require_controllers_spared(const struct tenure *tenure, const struct handover *plan)
+{
+    JSON_EACH_ITEM(json_at(tenure->live, "metadata", "managedFields"), entry) {
+        if (!plan->managed_fields || !entry_is_controller(entry, tenure->owner))
+            continue;
+        REQUIRE(has_entry(plan->managed_fields, entry));
+        const json_t *fields = json_at(entry, "fieldsV1");
+        json_auto_t *lost = json_object_size(fields) ? fields_shared(fields, plan->doomed) : NULL;
+        REQUIRE(!lost);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     json_auto_t *live = json_parse((const char *)data, size);
@@ -36,6 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_auto_t *body = json_pack("{s:{s:s}}", "spec", "type", "ClusterIP");
     for (enum handover_mode mode = HANDOVER_ADOPT; mode <= HANDOVER_THOROUGH; mode++) {
         struct handover plan = handover_plan(&tenure, body, mode);
+        require_controllers_spared(&tenure, &plan);
         handover_clear(&plan);
     }
     return 0;
