@@ -48,7 +48,7 @@ static const struct field {
     const char *rule;
 } fields[] = {
     {NULL, "apiVersion", true, is_api_version, "must be VERSION or GROUP/VERSION, as in apps/v1"},
-    {NULL, "kind", true, is_kind, "must be made of letters and digits"},
+    {NULL, "kind", true, is_kind, "must be made of ASCII letters, digits and dashes"},
     {"metadata", "name", false, validate_is_name, NAME_RULE},
     {"metadata", "generateName", false, validate_is_name, NAME_RULE},
     {"metadata", "namespace", false, validate_is_namespace,

@@ -13,11 +13,11 @@ static bool is_named_json(const char *file)
 }
 
 /* As for kubectl, the content decides: libyaml refuses some valid JSON, and text that only starts
- * like JSON may be YAML. */
+ * like JSON, or like a comment above it, may be YAML. */
 static bool read_text(struct builder *builder, const struct buf *text, struct error *err)
 {
     char first = text->data[strspn(text->data, " \t\r\n")];
-    if (first != '{' && first != '[')
+    if (first != '{' && first != '[' && first != '/')
         return syntax_read_yaml(builder, text, err);
 
     CLEANUP(error_clear) struct error as_json = {0};

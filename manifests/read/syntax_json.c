@@ -14,6 +14,8 @@ static bool scan_value(struct scanner *scanner, int depth, struct error *err);
 
 static bool expected(struct scanner *scanner, const char *what, struct error *err)
 {
+    if (str_starts(scanner->at, "//") || str_starts(scanner->at, "/*"))
+        return builder_fail(scanner->builder, err, "invalid JSON: it cannot have comments");
     return builder_fail(scanner->builder, err, "invalid JSON: expected %s%s", what,
                         scanner->at == scanner->end ? ", but the file ends" : "");
 }

@@ -209,13 +209,28 @@ static bool on_event(struct yaml_reader *yaml, const yaml_event_t *event, struct
     }
 }
 
-static bool is_indented_by_tab(const char *text, size_t lines_before)
+static const char *find_line(const char *text, size_t lines_before)
 {
     for (; text && lines_before; lines_before--) {
         text = strchr(text, '\n');
         text = text ? text + 1 : NULL;
     }
-    return text && text[strspn(text, " ")] == '\t';
+    return text ? text : "";
+}
+
+/* What copying or merging leaves in a line, where libyaml's words would not point to it. */
+static const char *find_debris(const char *line)
+{
+    if (str_starts(line, "```"))
+        return "a Markdown code fence is not YAML; remove it";
+    if (str_starts(line, "<<<<<<< "))
+        return "a merge conflict is not resolved";
+    return NULL;
+}
+
+static bool holds_no_break_space(const char *line)
+{
+    return memmem(line, strcspn(line, "\n"), "\u00A0", strlen("\u00A0")) != NULL;
 }
 
 /* libyaml's descriptions are constants, so they quote nothing. */
@@ -232,12 +247,23 @@ static bool describe_problem(struct builder *builder, const yaml_parser_t *parse
     int last_line = encoding_line_at(text->data, text->len - 1);
     int line = (int)parser->problem_mark.line + 1;
     builder->line = line < last_line ? line : last_line;
-    if (is_indented_by_tab(text->data, parser->problem_mark.line))
+    const char *here = find_line(text->data, parser->problem_mark.line);
+    const char *start = parser->context ? find_line(text->data, parser->context_mark.line) : here;
+    if (here[strspn(here, " ")] == '\t')
         return builder_fail(builder, err, "invalid YAML: a tab is used for indentation");
+    if (find_debris(start)) {
+        builder->line = encoding_line_at(text->data, (size_t)(start - text->data));
+        return builder_fail(builder, err, "invalid YAML: %s", find_debris(start));
+    }
+
+    const char *above = find_line(text->data, line > 1 ? (size_t)line - 2 : 0);
+    const char *hint = holds_no_break_space(here) || holds_no_break_space(above)
+                           ? "; is a no-break space (U+00A0) here or above meant as a blank?"
+                           : "";
     if (!parser->context)
-        return builder_fail(builder, err, "invalid YAML: %s", problem);
-    return builder_fail(builder, err, "invalid YAML: %s %s that starts at line %zu", problem,
-                        parser->context, parser->context_mark.line + 1);
+        return builder_fail(builder, err, "invalid YAML: %s%s", problem, hint);
+    return builder_fail(builder, err, "invalid YAML: %s %s that starts at line %zu%s", problem,
+                        parser->context, parser->context_mark.line + 1, hint);
 }
 
 static bool check_directives(struct builder *builder, const struct buf *text, struct error *err)

@@ -169,3 +169,18 @@ Test(parse, the_hash_leaves_out_exactly_the_ignored_fields)
     cr_assert_str_eq(sha1_of("{a: 1, l: [1, 2, 3]}"), sha1_of("{l: [8, 9, 3.0]}"));
     cr_assert_str_neq(sha1_of("{l: [1, 2, 3]}"), sha1_of("{l: [1, 2, 4]}"));
 }
+
+Test(parse, names_what_copying_or_merging_left_behind)
+{
+    assert_contains(read_text("```yaml\n" BLOB "```\n").error,
+                    "a.yaml:1: invalid YAML: a Markdown");
+    assert_contains(read_text(BLOB "<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> new\n").error,
+                    "a.yaml:4: invalid YAML: a merge conflict");
+    assert_contains(read_text("apiVersion:\u00a0v1\nkind: A\n").error, "no-break space");
+    assert_contains(read_text(BLOB "a:\u00a01\nb: 2\n").error, "no-break space");
+    assert_lacks(read_text(BLOB "a: [\n").error, "no-break space");
+
+    const char *commented = "// note\n{\n\"kind\": \"A\"}\n";
+    assert_contains(read_bytes("a.json", commented, strlen(commented), NULL).error,
+                    "a.json:1: invalid JSON: it cannot have comments");
+}
