@@ -5,6 +5,7 @@
 #include "agent/cli/output.h"
 #include "agent/cli/remote.h"
 #include "agent/cli/review.h"
+#include "agent/serve/notify.h"
 #include "agent/set.h"
 #include "sync/system/file.h"
 #include "sync/system/process.h"
@@ -44,7 +45,8 @@ static const struct advice {
     {"record", ERROR_DENIED, "grant the rights above, or choose another record-namespace"},
     {"record", ERROR_NOT_FOUND, "create that namespace, or choose another record-namespace"},
     {"record", ERROR_NONE, "mend what the message names, or choose another name"},
-    {"files", ERROR_NONE, "write the secret into that file, readable by the service's user"},
+    {"files", ERROR_NONE,
+     "write the secret or URL there as one line of UTF-8, readable by the service's user"},
 };
 
 PRINTF_LIKE(5, 6)
@@ -138,11 +140,15 @@ static void check_host(const struct checker *checker)
          json_object_size(served) ? "running" : "none runs");
 }
 
-static void check_secret_file(const struct checker *checker, const char *path)
+/* What the service refuses to start without. */
+static void check_service_files(const struct checker *checker)
 {
     CLEANUP(error_clear) struct error err = {0};
     AUTO_FREE char *secret = NULL;
+    const char *path = checker->set->webhook_secret_file;
     if (path && !file_read_secret(path, &secret, &err))
+        fail(checker, "files", &err);
+    if (!notify_check(checker->set, &err))
         fail(checker, "files", &err);
 }
 
@@ -300,8 +306,7 @@ static void check_set(struct checker checker)
     print_title(checker.call, title);
     if (!is_open)
         fail(&checker, checker.set->source.dir ? "manifests" : "git", &err);
-    check_secret_file(&checker, checker.set->webhook_secret_file);
-    check_secret_file(&checker, checker.set->notify_url_file);
+    check_service_files(&checker);
 
     CLEANUP(snapshot_release)
     struct snapshot *snapshot = is_open ? check_source(&checker, source) : NULL;

@@ -50,6 +50,10 @@ E2E(check_command, says_how_to_mend_each_failure)
     assert_contains(json_text(finding(result, "git"), "detail"), "nowhere");
     assert_contains(json_text(finding(result, "files"), "detail"), "missing");
     assert_contains(json_text(finding(result, "cluster"), "mend"), "token");
+
+    result =
+        agent_on_set("check", "-ojson", "--notify-url-file", sandbox_write("url", "no-scheme\n"));
+    assert_contains(json_text(finding(result, "files"), "detail"), "expected an http");
 }
 
 #define narrowly(...) run_with(.argv = narrow_args(ARGS(agent_program(), __VA_ARGS__)))
