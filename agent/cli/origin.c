@@ -1,5 +1,6 @@
 /* `origin show` and `origin edit`. */
 #include "sync/plan/origin.h"
+#include "agent/cli/control.h"
 #include "agent/cli/editor.h"
 #include "agent/cli/output.h"
 #include "agent/cli/workload.h"
@@ -172,6 +173,7 @@ const struct command origin_edit_command = {
                    "other change is refused, and belongs in Git.",
     .examples = "manifest-sync origin edit deploy/web -n shop\n",
     .groups = FLAGS_CLUSTER,
+    .flags = (const struct flag[]){CONTROL_FLAG_REASON, {0}},
     .traits = KEEPS_SIGNALS,
     .run = run_edit,
 };

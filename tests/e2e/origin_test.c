@@ -4,7 +4,7 @@
 static struct result edit(const char *object, const char *script)
 {
     const char *editor = fmt("KUBE_EDITOR=sh '%s'", sandbox_write("my editor", script));
-    return run_with(.argv = ARGS(agent_program(), "origin", "edit", object),
+    return run_with(.argv = ARGS(agent_program(), "origin", "edit", object, "--reason", "tuning"),
                     .env = ARGS(editor, "EDITOR=false"));
 }
 
@@ -54,6 +54,7 @@ E2E(origin, a_field_that_was_let_go_of_outlives_git)
     assert_contains(result.out, ".spec.minReadySeconds\n");
     assert_contains(result.out, ".env[name=KEPT]\n");
     assert_contains(result.err, "origin edit");
+    assert_contains(result.err, "why=tuning");
     assert_settled();
     const char *shown = assert_exit(agent("origin", "show", "deploy/web"), 0).out;
     assert_contains(shown, "# let go: .spec.minReadySeconds\n");
