@@ -20,6 +20,7 @@ enum {
 #define SHA1SUM_POINTER "/metadata/annotations/manifest-sync~1sha1sum"
 
 static void prepare(struct attempt *attempt);
+static void on_last_patch(void *context, struct kube_reply *reply);
 
 static void finish(struct attempt *attempt)
 {
@@ -36,6 +37,16 @@ static void finish(struct attempt *attempt)
         str_replace(&reason, "replaced, as an immutable field changed");
     attempt_settle(attempt, attempt->created && !replaced ? OUTCOME_CREATED : OUTCOME_UPDATED,
                    reason);
+}
+
+static void finish_after_last_patch(struct attempt *attempt)
+{
+    json_auto_t *patch = TAKE(attempt->afterwards);
+    if (patch)
+        attempt_call(attempt, (struct call){"PATCH", KUBE_MERGE_PATCH, STEP_MANAGER, .body = patch},
+                     on_last_patch);
+    else
+        finish(attempt);
 }
 
 /* A webhook that rewrites our fields at every write also spoils the correction. A person's edit in
@@ -72,13 +83,7 @@ static void on_last_patch(void *context, struct kube_reply *reply)
     attempt_audit(attempt, "patch");
     if (!attempt->member->intact)
         accept_rewrite(attempt, before, &hash);
-    if (!attempt->afterwards) {
-        finish(attempt);
-        return;
-    }
-    json_auto_t *patch = TAKE(attempt->afterwards);
-    attempt_call(attempt, (struct call){"PATCH", KUBE_MERGE_PATCH, STEP_MANAGER, .body = patch},
-                 on_last_patch);
+    finish_after_last_patch(attempt);
 }
 
 /* The test makes sure that no other apply came between. A controller's status update may: a
@@ -143,12 +148,8 @@ static void on_applied(void *context, struct kube_reply *reply)
         prepare(attempt);
     } else if (!member->intact && *hash.hex) {
         correct_hash(attempt, &hash);
-    } else if (attempt->afterwards) {
-        json_auto_t *patch = TAKE(attempt->afterwards);
-        attempt_call(attempt, (struct call){"PATCH", KUBE_MERGE_PATCH, STEP_MANAGER, .body = patch},
-                     on_last_patch);
     } else {
-        finish(attempt);
+        finish_after_last_patch(attempt);
     }
 }
 
