@@ -1,7 +1,7 @@
-/* Lets only a few sets at a time connect to one cluster and list it. A hundred that start together
- * would open a thousand connections at once, and on a small server all of them would time out.
- * A turn ends before anything that can be slow for one set alone, such as applying, waiting or
- * loading a commit, and at the latest by itself. Thread-safe. */
+/* Lets only a few sets at a time connect to one cluster and read its discovery. A hundred that
+ * start together would open a thousand connections at once, and on a small server all would time
+ * out. A turn ends before anything that can be slow for one set alone, such as listing its kinds,
+ * applying or loading a commit, and at the latest by itself. Thread-safe. */
 #pragma once
 
 #include "sync/kube/client.h"
