@@ -92,7 +92,8 @@ E2E(sync_cases, broken_file)
     commit_case("broken-file", 2);
     size_t mark = audit_mark();
     assert_contains(assert_exit(agent_on_set("sync"), 1).err, "b.yaml:");
-    cr_assert_str_eq(audit_summary(audit_all_writes(mark)), "");
+    cr_assert_str_eq(audit_summary(audit_all_writes(mark)),
+                     fmt("patch secrets/manifest-sync.%s\n", cluster.name));
 }
 
 E2E(sync_cases, client_side_leftover)
