@@ -29,6 +29,12 @@ bool git_call_check(const struct git_call *call, struct error *err)
     return true;
 }
 
+void git_call_count_request(const struct git_call *call)
+{
+    if (call->options->request_counter)
+        atomic_fetch_add(call->options->request_counter, 1);
+}
+
 int git_call_remaining_ms(const struct git_call *call)
 {
     int64_t left = call->deadline_ms - clock_ms();

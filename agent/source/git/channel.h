@@ -1,6 +1,6 @@
-/* The bytes to and from a remote's git-upload-pack. libgit2 speaks the protocol, but its own
- * transports have no deadlines and fail on current TLS and SSH servers. Every wait obeys the call,
- * which is borrowed for the channel's life. A new channel is ready to deliver the list of refs. */
+/* The bytes to and from a remote's git-upload-pack. libgit2's own transports have no deadlines and
+ * fail on current TLS and SSH servers. Every wait obeys the call, which is borrowed for the
+ * channel's life. A new channel is ready to deliver the list of refs. */
 #pragma once
 
 #include "agent/source/git/call.h"

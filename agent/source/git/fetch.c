@@ -1,200 +1,208 @@
 #include "agent/source/git/fetch.h"
 
-#include <git2/sys/transport.h>
+#include <git2/odb_backend.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/source/git/channel.h"
+#include "agent/source/git/packet.h"
 
 enum {
-    LISTING_LIMIT_MIB = 64
+    LISTING_LIMIT_MIB = 64,
+    ID_LEN = 40,
+    SHA256_ID_LEN = 64,
+    /* The server answers each while we are still writing, and that must fit in a pipe. */
+    HELD_AT_MOST = 256,
 };
 
-/* libgit2 sees a channel as a "smart subtransport" with a single stream. */
-struct fetch {
-    git_smart_subtransport subtransport;
-    git_smart_subtransport_stream stream;
-    git_smart_subtransport_definition definition;
-    git_remote_callbacks callbacks;
-    git_remote *remote;
+/* The first byte of each packet of a download. */
+enum band {
+    BAND_PACK = 1,
+    BAND_PROGRESS,
+    BAND_ERROR,
+};
 
+struct fetch {
     const struct git_call *call;
     struct git_channel *channel;
-    bool listed;
-    size_t listing_len;
-    struct error failure; /* ours, which says more than what libgit2 makes of it */
+    struct packet_reader reader;
+    char *abilities;     /* the server's, each with a blank before and after */
+    bool server_waiting; /* for our request */
 };
 
-static int on_read(git_smart_subtransport_stream *stream, char *into, size_t size, size_t *out_len)
+/* "ID NAME", where "NAME^{}" follows an annotated tag and tells what it points to. */
+static bool add_ref(struct ref_list *refs, const char *line, struct error *err)
 {
-    struct fetch *fetch = (struct fetch *)stream->subtransport;
-    *out_len = 0;
-    if (fetch->failure.kind)
-        return -1;
-    if (size == 0)
-        error_format(&fetch->failure, ERROR_PROTOCOL, "the server sent an oversized packet");
-    else if (fetch->listing_len > (size_t)LISTING_LIMIT_MIB << 20)
-        error_format(&fetch->failure, ERROR_PROTOCOL, "the list of refs is larger than %d MiB",
-                     LISTING_LIMIT_MIB);
-    else if (fetch->channel->receive(fetch->channel, into, size, out_len, &fetch->failure))
-        fetch->listing_len += fetch->listed ? 0 : *out_len;
-    return fetch->failure.kind ? -1 : 0;
+    size_t digits = strspn(line, "0123456789abcdefABCDEF");
+    if (digits == SHA256_ID_LEN)
+        return error_set(err, ERROR_INPUT, "SHA-256 repositories are not supported");
+    git_oid id;
+    if (digits != ID_LEN || line[ID_LEN] != ' ' || git_oid_fromstrn(&id, line, ID_LEN) != 0)
+        return error_set(err, ERROR_PROTOCOL, "the server's list of refs is malformed");
+
+    const char *rest = line + ID_LEN + 1;
+    AUTO_FREE char *name = xstrndup(rest, strcspn(rest, "\n"));
+    struct ref *last = refs->count > 0 ? &refs->items[refs->count - 1] : NULL;
+    if (!str_ends(name, "^{}"))
+        ref_list_add(refs, name, &id, &id);
+    else if (last && str_starts(name, last->name))
+        last->peeled = id;
+    return true;
 }
 
-static int on_write(git_smart_subtransport_stream *stream, const char *bytes, size_t len)
+/* Over HTTP, a section that names the service comes first. */
+static bool read_first_line(struct packet_reader *reader, struct error *err)
 {
-    struct fetch *fetch = (struct fetch *)stream->subtransport;
-    if (fetch->failure.kind)
-        return -1;
-    return fetch->channel->send(fetch->channel, bytes, len, &fetch->failure) ? 0 : -1;
+    if (!packet_read(reader, err))
+        return false;
+    if (!str_starts(buf_text(&reader->packet), "# service="))
+        return true;
+    return packet_read(reader, err) && (!reader->at_end || packet_read(reader, err));
 }
 
-static int on_action(git_smart_subtransport_stream **out_stream,
-                     git_smart_subtransport *subtransport, const char *url,
-                     git_smart_service_t action)
+static bool list_refs(struct fetch *fetch, struct ref_list *refs, struct error *err)
 {
-    (void)url;
-    (void)action;
-    *out_stream = &((struct fetch *)subtransport)->stream;
-    return 0;
+    struct packet_reader *reader = &fetch->reader;
+    if (!read_first_line(reader, err))
+        return false;
+    const char *first = buf_text(&reader->packet);
+    const char *offered = strlen(first) < reader->packet.len ? first + strlen(first) + 1 : "";
+    fetch->abilities = xasprintf(" %.*s ", (int)strcspn(offered, "\n"), offered);
+
+    for (size_t total = 0; !reader->at_end;) {
+        total += reader->packet.len;
+        if (total > (size_t)LISTING_LIMIT_MIB << 20)
+            return error_set(err, ERROR_PROTOCOL, "the list of refs is larger than %d MiB",
+                             LISTING_LIMIT_MIB);
+        const char *line = buf_text(&reader->packet);
+        if ((!str_starts(line, "shallow ") && !add_ref(refs, line, err)) ||
+            !packet_read(reader, err))
+            return false;
+    }
+    fetch->server_waiting = !fetch->channel->stateless;
+    return true;
 }
 
-/* fetch_close releases all of it. */
-static void keep_stream(git_smart_subtransport_stream *stream)
+bool fetch_open(const struct git_call *call, struct git_channel *channel, struct ref_list *refs,
+                struct fetch **out_fetch, struct error *err)
 {
-    (void)stream;
+    CLEANUP(fetch_close) struct fetch *fetch = xmalloc(sizeof(*fetch));
+    *fetch = (struct fetch){.call = call, .channel = channel, .reader = {.channel = channel}};
+    if (!list_refs(fetch, refs, err)) {
+        ref_list_clear(refs);
+        return false;
+    }
+    *out_fetch = TAKE(fetch);
+    return true;
 }
 
-static void keep_subtransport(git_smart_subtransport *subtransport)
+static bool server_can(const struct fetch *fetch, const char *ability)
 {
-    (void)subtransport;
+    AUTO_FREE char *word = xasprintf(" %s ", ability);
+    return strstr(fetch->abilities, word) != NULL;
 }
 
-static int keep_connection(git_smart_subtransport *subtransport)
+static char *choose_abilities(const struct fetch *fetch)
 {
-    (void)subtransport;
-    return 0;
+    static const char *const useful[] = {"multi_ack_detailed", "thin-pack", "ofs-delta",
+                                         "no-progress"};
+    struct buf chosen = BUF_INIT;
+    buf_add_text(&chosen, server_can(fetch, "side-band-64k") ? " side-band-64k" : " side-band");
+    for (size_t i = 0; i < ARRAY_LEN(useful); i++)
+        if (server_can(fetch, useful[i]))
+            buf_printf(&chosen, " %s", useful[i]);
+    return buf_take(&chosen);
 }
 
-static int make_subtransport(git_smart_subtransport **out, git_transport *owner, void *context)
+/* We know what we hold, so one message does, without rounds of negotiation. */
+static bool send_request(struct fetch *fetch, const struct fetch_request *request,
+                         struct error *err)
 {
-    (void)owner;
-    *out = &((struct fetch *)context)->subtransport;
-    return 0;
-}
+    CLEANUP(buf_clear) struct buf message = BUF_INIT;
+    AUTO_FREE char *abilities = choose_abilities(fetch);
+    for (size_t i = 0; i < request->wanted.count; i++)
+        packet_add(&message, "want %s%s", request->wanted.items[i], i == 0 ? abilities : "");
 
-static int make_transport(git_transport **out, git_remote *owner, void *context)
-{
-    return git_transport_smart(out, owner, &((struct fetch *)context)->definition);
+    size_t held = request->held.count < HELD_AT_MOST ? request->held.count : HELD_AT_MOST;
+    if (!request->with_history && server_can(fetch, "shallow")) {
+        /* Or the server would leave out files that only their ancestors have. */
+        for (size_t i = 0; i < held; i++)
+            packet_add(&message, "shallow %s", request->held.items[i]);
+        packet_add(&message, "deepen 1");
+    }
+    packet_add_end(&message);
+    for (size_t i = 0; i < held; i++)
+        packet_add(&message, "have %s", request->held.items[i]);
+    packet_add(&message, "done");
+
+    fetch->server_waiting = false;
+    return fetch->channel->send(fetch->channel, message.data, message.len, err);
 }
 
 /* Indexing a large pack takes long after its last byte has arrived. */
 static int on_progress(const git_indexer_progress *progress, void *context)
 {
     (void)progress;
-    struct fetch *fetch = context;
-    return git_call_check(fetch->call, &fetch->failure) ? 0 : -1;
+    CLEANUP(error_clear) struct error stop = {0};
+    return git_call_check(((struct fetch *)context)->call, &stop) ? 0 : -1;
 }
 
-static bool report(struct fetch *fetch, struct error *err)
+static bool report_indexing(const struct fetch *fetch, struct error *err)
 {
-    if (fetch->failure.kind)
-        return error_set(err, fetch->failure.kind, "%s", fetch->failure.message);
-    const git_error *last = git_error_last();
-    int area = last ? last->klass : GIT_ERROR_NET;
-    if (!fetch->listed)
-        return error_set(err, ERROR_PROTOCOL,
-                         "cannot read the list of refs (a shallow or SHA-256 repository?): %s",
-                         libgit_message());
-    bool theirs = area == GIT_ERROR_NET || area == GIT_ERROR_INVALID;
-    return error_set(err, theirs ? ERROR_PROTOCOL : ERROR_SYSTEM, "%s", libgit_message());
+    return git_call_check(fetch->call, err) && error_set(err, ERROR_SYSTEM, "%s", libgit_message());
 }
 
-static void count_request(const struct git_call *call)
+/* The server first says where it cut the history and which held commits it knows. Neither matters:
+ * every commit in a mirror counts as one without history. */
+static bool receive_pack(struct fetch *fetch, git_odb_writepack *writer, struct error *err)
 {
-    if (call->options->request_counter)
-        atomic_fetch_add(call->options->request_counter, 1);
-}
-
-static void add_head(struct ref_list *refs, const git_remote_head *head)
-{
-    /* "NAME^{}" follows an annotated tag, and tells what it points to. */
-    struct ref *last = refs->count > 0 ? &refs->items[refs->count - 1] : NULL;
-    if (!str_ends(head->name, "^{}"))
-        ref_list_add(refs, head->name, &head->oid, &head->oid);
-    else if (last && str_starts(head->name, last->name))
-        last->peeled = head->oid;
-}
-
-static bool list_refs(struct fetch *fetch, git_repository *into, struct ref_list *refs,
-                      struct error *err)
-{
-    const git_remote_head **heads = NULL;
-    size_t count = 0;
-    /* libgit2 is never told the real URL, so it can neither store nor quote it. */
-    if (git_remote_create_anonymous(&fetch->remote, into, "channel://remote") != 0 ||
-        git_remote_connect(fetch->remote, GIT_DIRECTION_FETCH, &fetch->callbacks, NULL, NULL) !=
-            0 ||
-        git_remote_ls(&heads, &count, fetch->remote) != 0)
-        return report(fetch, err);
-    for (size_t i = 0; i < count; i++)
-        add_head(refs, heads[i]);
-    fetch->listed = true;
-    return true;
-}
-
-bool fetch_open(const struct git_call *call, git_repository *into, struct ref_list *refs,
-                struct fetch **out_fetch, struct error *err)
-{
-    count_request(call);
-    struct git_channel *channel = NULL;
-    bool over_ssh = call->url->scheme == GIT_SCHEME_SSH;
-    if (!(over_ssh ? git_channel_open_ssh : git_channel_open_http)(call, &channel, err))
-        return false;
-
-    CLEANUP(fetch_close) struct fetch *fetch = xmalloc(sizeof(*fetch));
-    *fetch = (struct fetch){
-        .subtransport = {on_action, keep_connection, keep_subtransport},
-        .stream = {&fetch->subtransport, on_read, on_write, keep_stream},
-        .definition = {make_subtransport, channel->stateless, fetch},
-        .callbacks = {.version = GIT_REMOTE_CALLBACKS_VERSION,
-                      .transport = make_transport,
-                      .transfer_progress = on_progress,
-                      .payload = fetch},
-        .call = call,
-        .channel = channel,
-    };
-    if (!list_refs(fetch, into, refs, err))
-        return false;
-    *out_fetch = TAKE(fetch);
-    return true;
-}
-
-bool fetch_download(struct fetch *fetch, const struct strings *wanted, struct error *err)
-{
-    CLEANUP(strings_clear) struct strings specs = {0};
-    for (size_t i = 0; i < wanted->count; i++) {
-        const char *name = wanted->items[i];
-        strings_push(&specs, str_ends(name, "*") ? xasprintf("%s:%s", name, name) : xstrdup(name));
+    struct packet_reader *reader = &fetch->reader;
+    git_indexer_progress progress = {0};
+    for (bool begun = false; !begun || !reader->at_end;) {
+        if (!packet_read(reader, err))
+            return false;
+        const char *bytes = buf_text(&reader->packet);
+        if (bytes[0] == BAND_ERROR)
+            return packet_report(bytes + 1, err);
+        if (bytes[0] != BAND_PACK || reader->packet.len == 1)
+            continue;
+        begun = true;
+        if (writer->append(writer, bytes + 1, reader->packet.len - 1, &progress) != 0)
+            return report_indexing(fetch, err);
     }
+    return writer->commit(writer, &progress) == 0 || report_indexing(fetch, err);
+}
 
-    git_fetch_options options;
-    git_fetch_options_init(&options, GIT_FETCH_OPTIONS_VERSION);
-    options.callbacks = fetch->callbacks;
-    options.download_tags = GIT_REMOTE_DOWNLOAD_TAGS_NONE;
-    count_request(fetch->call);
-    if (git_remote_download(fetch->remote, &(git_strarray){specs.items, specs.count}, &options) !=
-        0)
-        return report(fetch, err);
-    return true;
+bool fetch_download(struct fetch *fetch, const struct fetch_request *request, git_repository *into,
+                    struct error *err)
+{
+    if (!server_can(fetch, "side-band-64k") && !server_can(fetch, "side-band"))
+        return error_set(err, ERROR_PROTOCOL, "the server lacks Git's side-band capability");
+    LIBGIT_AUTO(odb) *odb = NULL;
+    git_odb_writepack *writer = NULL;
+    if (git_repository_odb(&odb, into) != 0 ||
+        git_odb_write_pack(&writer, odb, on_progress, fetch) != 0)
+        return error_set(err, ERROR_SYSTEM, "%s", libgit_message());
+
+    git_call_count_request(fetch->call);
+    bool received = send_request(fetch, request, err) && receive_pack(fetch, writer, err);
+    writer->free(writer);
+    return received;
 }
 
 void fetch_close(struct fetch **fetch)
 {
     if (!*fetch)
         return;
-    git_remote_free((*fetch)->remote);
-    (*fetch)->channel->close((*fetch)->channel);
-    error_clear(&(*fetch)->failure);
+    struct git_channel *channel = (*fetch)->channel;
+    if ((*fetch)->server_waiting) {
+        /* Wanting nothing is how to take leave. */
+        CLEANUP(error_clear) struct error ignored = {0};
+        CLEANUP(buf_clear) struct buf message = BUF_INIT;
+        packet_add_end(&message);
+        channel->send(channel, message.data, message.len, &ignored);
+    }
+    channel->close(channel);
+    packet_reader_clear(&(*fetch)->reader);
+    free((*fetch)->abilities);
     free(TAKE(*fetch));
 }

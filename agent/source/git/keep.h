@@ -1,6 +1,6 @@
-/* The commits that a mirror keeps when it is rebuilt, even though a force-push took them from the
- * remote: pins and the targets of a rollback. Each is a small file in MIRROR/LIST/, and each list
- * forgets its oldest. Noting needs no lock, and does nothing for a local repository. */
+/* The commits that a mirror keeps when it is rebuilt, so that pins and the targets of a rollback
+ * outlive a force-push or an outage. Each is a small file in MIRROR/LIST/, and each list forgets
+ * its oldest. Noting needs no lock, and does nothing for a local repository. */
 #pragma once
 
 #include "agent/source/git/call.h"

@@ -11,7 +11,7 @@
 
 enum {
     LISTING_SERVES_MS = 5000,
-    /* libgit2 never repacks, and fetching anew is far cheaper than its repacking would be. That is
+    /* Fetching anew is far cheaper than libgit2's repacking, and sheds old commits too. That is
      * done in a poll that brings nothing new, so as not to delay a commit, unless none comes. */
     PACKS_WHEN_IDLE = 32,
     PACKS_AT_MOST = 64,
@@ -110,6 +110,17 @@ static bool fetch_commit(const struct remote *remote, const struct git_call *cal
     const char *folder = share_folder(remote->share);
     CLEANUP(ref_list_clear) struct ref_list refs = {0};
     CLEANUP(error_clear) struct error missing = {0};
+    if (commit_id_is_full(goal.commit)) {
+        /* Far cheaper than a search of the history, but not every server allows it. */
+        CLEANUP(error_clear) struct error refusal = {0};
+        struct update_goal alone = goal;
+        alone.by_id = true;
+        if (update_mirror(call, folder, &alone, store, &refs, &refusal) &&
+            store_find_commit(store, goal.commit, out_commit, &refusal))
+            return true;
+        if (!git_call_check(call, err))
+            return error_wrap(err, "fetch commit %s", goal.commit);
+    }
     if (!update_mirror(call, folder, &goal, store, &refs, err))
         return error_wrap(err, "fetch commit %s", goal.commit);
     if (store_find_commit(store, goal.commit, out_commit, &missing))
@@ -117,15 +128,6 @@ static bool fetch_commit(const struct remote *remote, const struct git_call *cal
     if (missing.kind != ERROR_NOT_FOUND)
         return error_move(err, &missing);
 
-    if (commit_id_is_full(goal.commit)) {
-        CLEANUP(error_clear) struct error refusal = {0};
-        goal.by_id = true;
-        if (update_mirror(call, folder, &goal, store, &refs, &refusal) &&
-            store_find_commit(store, goal.commit, out_commit, &refusal))
-            return true;
-        if (!git_call_check(call, err))
-            return false;
-    }
     bool was_here = keep_knows(store, goal.commit);
     keep_forget(store, goal.commit);
     return error_set(err, ERROR_NOT_FOUND,

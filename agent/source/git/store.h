@@ -1,9 +1,8 @@
 /* Git objects open for reading: a local repository, or one generation of a mirror.
  *
  *   MIRROR/current      a link to the generation in use
- *   MIRROR/copy.XXXXXX  a generation: a bare repository, in which every commit has its whole
- * history
- *          .../saved    objects of commits that were kept without their history
+ *   MIRROR/copy.XXXXXX  a generation: a bare repository of commits that may lack their history
+ *          .../saved    objects of commits that were taken over from the generation before
  *
  * A generation is never repaired, only replaced. An open store holds a shared lock on its own, so
  * no thread or process removes it meanwhile. Stores are opened for a moment and closed again: that

@@ -2,41 +2,30 @@
 
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "agent/source/git/fetch.h"
 #include "agent/source/git/keep.h"
-#include "sync/system/file.h"
+#include "agent/source/git/semver.h"
+#include "agent/source/git/tips.h"
+#include "manifests/support/map.h"
 
-/* A tip tells the server what we have already, and a rebuild which refs are in use. It is named by
- * a hash, since a remote's ref names need not be safe, or even possible, as paths. */
-static char *tip_path(const struct store *store, const char *name)
-{
-    return xasprintf("%s/refs/tips/%s", store->generation, digest_sha1(name, strlen(name)).hex);
-}
-
-static bool write_tip(const struct store *store, const struct ref *ref, struct error *err)
-{
-    AUTO_FREE char *path = tip_path(store, ref->name);
-    AUTO_FREE char *line = xasprintf("%s\n", libgit_hex(&ref->id).hex);
-    return file_write(path, line, strlen(line), err);
-}
+/* The tip of whichever commit was last asked for by its id. No ref can have this name. */
+#define ASKED_TIP "asked for"
 
 struct plan {
     struct ref_list tips;
-    struct strings wanted;
+    struct strings complete; /* what a download with history is to leave complete */
+    struct fetch_request request;
+    struct map settled; /* the ids that are wanted already, or need not be */
 };
 
 static void plan_clear(struct plan *plan)
 {
     ref_list_clear(&plan->tips);
-    strings_clear(&plan->wanted);
-}
-
-static void plan_ref(struct plan *plan, const struct ref *ref)
-{
-    ref_list_add(&plan->tips, ref->name, &ref->id, &ref->peeled);
-    strings_add(&plan->wanted, ref->name);
+    strings_clear(&plan->complete);
+    strings_clear(&plan->request.wanted);
+    strings_clear(&plan->request.held);
+    map_clear(&plan->settled);
 }
 
 static bool holds(const struct store *store, const git_oid *id)
@@ -46,42 +35,95 @@ static bool holds(const struct store *store, const git_oid *id)
     return store_find_commit(store, libgit_hex(id).hex, &commit, &why) || why.kind == ERROR_INPUT;
 }
 
-static void plan_commit(struct plan *plan, const char *commit, const struct ref_list *refs)
+static void plan_object(struct plan *plan, const git_oid *id)
+{
+    struct sha1 text = libgit_hex(id);
+    if (!map_put(&plan->settled, text.hex, plan))
+        strings_add(&plan->request.wanted, text.hex);
+}
+
+static void plan_tip(struct plan *plan, const char *name, const git_oid *id)
+{
+    ref_list_add(&plan->tips, name, id, id);
+    plan_object(plan, id);
+}
+
+/* Only what can still be read is offered to the server. */
+static void plan_held(struct plan *plan, const struct store *store, const struct strings *ids)
+{
+    for (size_t i = 0; i < ids->count; i++) {
+        CLEANUP(error_clear) struct error why = {0};
+        git_oid commit;
+        bool found = store_find_commit(store, ids->items[i], &commit, &why);
+        if (found)
+            strings_add(&plan->request.held, libgit_hex(&commit).hex);
+        if (found || why.kind == ERROR_INPUT)
+            map_put(&plan->settled, ids->items[i], plan);
+    }
+}
+
+static void plan_history(struct plan *plan, const struct store *store, const struct ref_list *refs)
+{
+    CLEANUP(strings_clear) struct strings complete = {0};
+    tips_read_complete(store, &complete);
+    plan_held(plan, store, &complete);
+    plan->request.with_history = true;
+    for (size_t i = 0; i < refs->count; i++) {
+        const struct ref *ref = &refs->items[i];
+        if (str_eq(ref->name, "HEAD") || str_starts(ref->name, BRANCH_PREFIX) ||
+            str_starts(ref->name, TAG_PREFIX)) {
+            plan_object(plan, &ref->id);
+            strings_add(&plan->complete, libgit_hex(&ref->id).hex);
+        }
+    }
+}
+
+static void plan_commit(struct plan *plan, const struct update_goal *goal,
+                        const struct store *store, const struct ref_list *refs)
 {
     for (size_t i = 0; i < refs->count; i++) {
-        if (strncasecmp(libgit_hex(&refs->items[i].peeled).hex, commit, strlen(commit)) == 0) {
-            plan_ref(plan, &refs->items[i]);
+        struct sha1 tip = libgit_hex(&refs->items[i].peeled);
+        if (strncasecmp(tip.hex, goal->commit, strlen(goal->commit)) == 0) {
+            plan_tip(plan, ASKED_TIP, &refs->items[i].id);
             return;
         }
     }
-    strings_add(&plan->wanted, BRANCH_PREFIX "*");
-    strings_add(&plan->wanted, TAG_PREFIX "*");
-    for (size_t i = 0; i < refs->count; i++)
-        if (str_eq(refs->items[i].name, "HEAD"))
-            plan_ref(plan, &refs->items[i]);
+    git_oid id;
+    if (goal->by_id && git_oid_fromstr(&id, goal->commit) == 0)
+        plan_tip(plan, ASKED_TIP, &id);
+    else
+        plan_history(plan, store, refs);
 }
 
-static void plan_goal(struct plan *plan, const struct update_goal *goal, const struct store *store,
-                      const struct ref_list *refs)
+static void plan_query(struct plan *plan, const struct ref_query *query, const struct store *store,
+                       const struct ref_list *refs)
 {
     CLEANUP(error_clear) struct error no_match = {0};
     const struct ref *ref = NULL;
-    if (goal->by_id)
-        strings_add(&plan->wanted, goal->commit);
-    else if (goal->commit)
-        plan_commit(plan, goal->commit, refs);
-    else if (ref_query_choose(goal->query, refs, &ref, &no_match) && !holds(store, &ref->id))
-        plan_ref(plan, ref);
+    if (ref_query_choose(query, refs, &ref, &no_match) && !holds(store, &ref->id))
+        plan_tip(plan, ref->name, &ref->id);
 }
 
 /* One download for all the sets that share the mirror, instead of a pack for each. */
 static void plan_refs_in_use(struct plan *plan, const struct store *old,
                              const struct ref_list *refs)
 {
+    for (size_t i = 0; i < refs->count; i++)
+        if (tip_exists(old, refs->items[i].name))
+            plan_tip(plan, refs->items[i].name, &refs->items[i].id);
+}
+
+/* Or every release that a range has ever chosen would stay in use. */
+static void drop_passed_tags(const struct ref_query *query, const struct store *store,
+                             const struct ref_list *refs)
+{
+    if (!query || !query->is_range || query->only_tags_of)
+        return;
     for (size_t i = 0; i < refs->count; i++) {
-        AUTO_FREE char *path = tip_path(old, refs->items[i].name);
-        if (access(path, F_OK) == 0)
-            plan_ref(plan, &refs->items[i]);
+        const char *name = refs->items[i].name;
+        if (str_starts(name, TAG_PREFIX) &&
+            semver_satisfies(name + strlen(TAG_PREFIX), query->text))
+            tip_remove(store, name);
     }
 }
 
@@ -91,34 +133,59 @@ static bool blame_folder(struct error *err)
     return false;
 }
 
+static bool record(const struct plan *plan, const struct store *store, struct error *err)
+{
+    for (size_t i = 0; i < plan->tips.count; i++) {
+        const struct ref *tip = &plan->tips.items[i];
+        if (!holds(store, &tip->id))
+            return error_set(err, ERROR_SYSTEM, "commit %.12s cannot be read after its download",
+                             libgit_hex(&tip->id).hex);
+        if (!tip_write(store, tip->name, &tip->id, err))
+            return blame_folder(err);
+    }
+    return !plan->request.with_history || tips_write_complete(store, &plan->complete, err) ||
+           blame_folder(err);
+}
+
+static bool connect_and_list(const struct git_call *call, struct ref_list *refs,
+                             struct fetch **out_fetch, struct error *err)
+{
+    ref_list_clear(refs);
+    git_call_count_request(call);
+    struct git_channel *channel = NULL;
+    bool over_ssh = call->url->scheme == GIT_SCHEME_SSH;
+    return (over_ssh ? git_channel_open_ssh : git_channel_open_http)(call, &channel, err) &&
+           fetch_open(call, channel, refs, out_fetch, err);
+}
+
 /* `old` is the generation that `store` is to replace, or NULL. */
 static bool download(const struct git_call *call, const struct update_goal *goal,
                      const struct store *store, const struct store *old, struct ref_list *refs,
                      struct error *err)
 {
-    LIBGIT_AUTO(repository) *repo = NULL;
-    if (git_repository_open_bare(&repo, store->generation) != 0)
-        return error_set(err, ERROR_SYSTEM, "%s", libgit_message());
     CLEANUP(fetch_close) struct fetch *fetch = NULL;
-    ref_list_clear(refs);
-    if (!fetch_open(call, repo, refs, &fetch, err))
+    if (!connect_and_list(call, refs, &fetch, err))
         return false;
 
     CLEANUP(plan_clear) struct plan plan = {0};
-    plan_goal(&plan, goal, store, refs);
+    if (goal->commit)
+        plan_commit(&plan, goal, store, refs);
+    else
+        plan_query(&plan, goal->query, store, refs);
     if (old && old->generation)
         plan_refs_in_use(&plan, old, refs);
-    if (plan.wanted.count > 0 && !fetch_download(fetch, &plan.wanted, err))
-        return false;
+    if (plan.request.wanted.count == 0)
+        return true;
 
-    for (size_t i = 0; i < plan.tips.count; i++) {
-        const struct ref *tip = &plan.tips.items[i];
-        if (!holds(store, &tip->id))
-            return error_set(err, ERROR_SYSTEM, "%s cannot be read after its download", tip->name);
-        if (!write_tip(store, tip, err))
-            return blame_folder(err);
+    if (!plan.request.with_history) {
+        CLEANUP(strings_clear) struct strings tips = {0};
+        tips_read(store, &tips);
+        plan_held(&plan, store, &tips);
     }
-    return true;
+    if (!fetch_download(fetch, &plan.request, store->repo, err))
+        return false;
+    drop_passed_tags(goal->query, store, refs);
+    return record(&plan, store, err);
 }
 
 static bool rebuild(const struct git_call *call, const char *mirror, const struct update_goal *goal,

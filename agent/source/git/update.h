@@ -1,4 +1,5 @@
-/* Brings a mirror up to date over one connection, or replaces its generation with a fresh one. */
+/* Brings a mirror up to date over one connection, or replaces its generation with a fresh one.
+ * Commits come without their history, so that neither a download nor the mirror grows with it. */
 #pragma once
 
 #include "agent/source/git/call.h"
@@ -8,9 +9,9 @@
 /* What to download, once the remote's refs are known. */
 struct update_goal {
     const struct ref_query *query; /* the ref that this means; or else: */
-    const char *commit;            /* whichever refs may lead to this commit */
-    bool by_id;                    /* the commit itself, which not every server allows */
-    const char *replace;           /* a generation to replace, if it is still the current one */
+    const char *commit;            /* a ref that is at this commit; failing that: */
+    bool by_id;          /* the commit alone, or else the history of all branches and tags */
+    const char *replace; /* a generation to replace, if it is still the current one */
 };
 
 /* The caller holds the mirror's lock. `store` is the mirror's current generation, or closed, both

@@ -140,6 +140,70 @@ Test(git_mirror, stays_bounded_and_keeps_commits_that_were_pushed_away)
     cr_assert_str_eq(content_at(source, healthy, "a"), "healthy");
 }
 
+static bool mirror_has(const char *object)
+{
+    const char *generation = state_files("current").items[0];
+    return run("git", "--git-dir", generation, "cat-file", "-e", object).code == 0;
+}
+
+Test(git_mirror, downloads_neither_history_nor_a_file_that_it_has)
+{
+    repo_write("repo", "b", "never changes");
+    const char *old = commit_text("repo", "one");
+    commit_text("repo", "two");
+    struct git_source *source = open_remote(NULL);
+    cr_assert_str_eq(newest_content(source), "two");
+    const char *skipped = commit_text("repo", "three");
+    /* Only the history, which the mirror lacks, has this file already. */
+    const char *reverted = commit_text("repo", "one");
+    cr_assert_str_eq(newest_content(source), "one");
+
+    cr_assert_eq(git_http_count(server, "POST "), 2);
+    cr_assert(mirror_has(reverted) && !mirror_has(old) && !mirror_has(skipped));
+    const char *generation = state_files("current").items[0];
+    assert_contains(run_ok("git", "--git-dir", generation, "count-objects", "-v").out,
+                    "in-pack: 7\n");
+}
+
+Test(git_mirror, fetches_an_older_commit_by_its_id_or_else_with_the_history)
+{
+    const char *first = commit_text("repo", "one");
+    const char *second = commit_text("repo", "two");
+    commit_text("repo", "three");
+    struct git_source *source = open_remote(NULL);
+    cr_assert_str_eq(newest_content(source), "three");
+
+    cr_assert_str_eq(content_at(source, second, "a"), "two");
+    cr_assert_not(mirror_has(first));
+    cr_assert_str_eq(content_at(source, fmt("%.8s", first), "a"), "one");
+
+    size_t downloads = git_http_count(server, "POST ");
+    assert_contains(content_at(source, "00000000", "a"), "there is no commit");
+    cr_assert_eq(git_http_count(server, "POST "), downloads, "the history came twice");
+    const char *fourth = commit_text("repo", "four");
+    commit_text("repo", "five");
+    cr_assert_str_eq(content_at(source, fmt("%.8s", fourth), "a"), "four");
+}
+
+Test(git_mirror, lets_go_of_the_tags_that_a_range_has_passed)
+{
+    struct git_source *source = open_remote("^1");
+    for (int i = 0; i < 3; i++) {
+        const char *version = fmt("v1.%d.0", i);
+        repo_git("repo", "tag", "-a", "-m", "release", version, commit_text("repo", version));
+        cr_assert_str_eq(newest_content(source), version);
+    }
+    in_generation("test $(ls refs/tips | wc -l) = 1");
+}
+
+Test(git_mirror, follows_a_remote_that_is_a_shallow_clone)
+{
+    commit_text("full", "one");
+    commit_text("full", "two");
+    run_ok("git", "clone", "-q", "--depth=1", fmt("file://%s", repo_path("full")), "repo");
+    cr_assert_str_eq(newest_content(open_remote(NULL)), "two");
+}
+
 Test(git_mirror, says_why_a_commit_is_gone_for_good)
 {
     struct git_source *source = open_remote(NULL);
@@ -160,8 +224,9 @@ Test(git_mirror, keeps_an_open_tree_readable_while_another_source_rebuilds)
     struct tree *tree = NULL;
     cr_assert(git_source_tree(reader, commit, &tree, NULL, NULL, &err));
 
-    in_generation("rm HEAD");
-    cr_assert_str_eq(polled(open_remote(NULL)), commit);
+    in_generation("rm -r refs");
+    const char *next = commit_text("repo", "two");
+    cr_assert_str_eq(polled(open_remote(NULL)), next);
     cr_assert_eq(state_files("copy.*").count, 2);
     git_http_fail(server, GIT_HTTP_DOWN);
     CLEANUP(buf_clear) struct buf text = BUF_INIT;
