@@ -14,6 +14,8 @@ enum {
     OBJECTS = 200,
     SAMPLE_EVERY = 10,
     PERIODS = 4,
+    /* By then the mirror holds all the commits that it ever keeps, and has been renewed. */
+    WARM_UP_COMMITS = 130,
 };
 
 static long count_names(const char *folder)
@@ -33,11 +35,22 @@ static long count_lines(const char *text)
     return lines;
 }
 
+static long status_number(pid_t pid, const char *label)
+{
+    const char *line = strstr(sandbox_read(fmt("/proc/%d/status", pid)), label);
+    cr_assert_not_null(line, "the service has ended");
+    return strtol(line + strlen(label), NULL, 10);
+}
+
 static long memory_kib(pid_t pid)
 {
-    const char *line = strstr(sandbox_read(fmt("/proc/%d/status", pid)), "VmRSS:");
-    cr_assert_not_null(line, "the service has ended");
-    return strtol(line + strlen("VmRSS:"), NULL, 10);
+    return status_number(pid, "VmRSS:");
+}
+
+/* The most since the start, so that no peak hides between two samples. */
+static long peak_kib(pid_t pid)
+{
+    return status_number(pid, "VmHWM:");
 }
 
 static long descriptors(pid_t pid)
@@ -76,14 +89,14 @@ static struct gauge {
     const char *name;
     long (*read)(pid_t pid);
     long slack;
-    long slack_per_commit; /* the mirror holds the history, which does grow */
     struct range ranges[PERIODS];
 } gauges[] = {
     {"memory (KiB)", memory_kib, .slack = 1024},
+    {"peak (KiB)", peak_kib, .slack = 1024},
     {"descriptors", descriptors, .slack = 2},
     {"threads", threads, .slack = 0},
     {"child processes", children, .slack = 0},
-    {"disk (KiB)", disk_kib, .slack = 128, .slack_per_commit = 1},
+    {"disk (KiB)", disk_kib, .slack = 128},
     {"files", files, .slack = 24},
 };
 
@@ -103,7 +116,7 @@ static void sample(pid_t pid, int period)
 
 /* Use rises and falls as the mirror is renewed, so a leak shows best in the least of a period.
  * The first period is left for warming up. */
-static void judge(int commits)
+static void judge(void)
 {
     printf("\n%-16s  least and most in each quarter\n", "");
     for (const struct gauge *gauge = gauges; gauge < gauges + ARRAY_LEN(gauges); gauge++) {
@@ -114,7 +127,7 @@ static void judge(int commits)
 
         const struct range *early = &gauge->ranges[1];
         const struct range *late = &gauge->ranges[PERIODS - 1];
-        long slack = gauge->slack + gauge->slack_per_commit * commits / 2;
+        long slack = gauge->slack;
         cr_expect_leq(late->least, early->least + slack, "%s: the least grew", gauge->name);
         cr_expect_leq(late->most, early->most * 3 / 2 + slack, "%s: the most grew", gauge->name);
     }
@@ -202,7 +215,8 @@ E2E_PRIVATE(soak, resources_stay_flat, CLUSTER_BARE)
 {
     const char *asked = getenv("COMMITS");
     int commits = str_empty(asked) ? DEFAULT_COMMITS : (int)strtol(asked, NULL, 10);
-    cr_assert_geq(commits, PERIODS * SAMPLE_EVERY, "COMMITS is too small to show anything");
+    cr_assert_geq(commits, PERIODS * WARM_UP_COMMITS, "COMMITS under %d shows nothing",
+                  PERIODS * WARM_UP_COMMITS);
     for (int i = 0; i < OBJECTS; i++)
         repo_write_value("repo", object_name(i), "start");
     repo_commit("repo", "Start");
@@ -228,6 +242,6 @@ E2E_PRIVATE(soak, resources_stay_flat, CLUSTER_BARE)
             fprintf(stderr, "%d commits in %d s, %ld KiB\n", n,
                     (int)((clock_ms() - started_ms) / 1000), memory_kib(job_pid(service)));
     }
-    judge(commits);
+    judge();
     assert_exit(job_stop(service), 0);
 }
