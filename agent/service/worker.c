@@ -150,6 +150,9 @@ static void run_pass(struct worker *worker, struct inputs *inputs)
     if (new_commit) {
         worker->failures = 0;
         journal_forget_warnings(&worker->journal);
+        const struct snapshot *snapshot = inputs->offer.snapshot;
+        for (size_t i = 0; snapshot && i < snapshot->warnings.count; i++)
+            journal_warn(&worker->journal, snapshot->warnings.items[i]);
     }
     /* The safety net waits for a quiet moment, so that it never slows a commit down. */
     bool full = clock_ms() >= worker->full_pass_ms && !new_commit &&
