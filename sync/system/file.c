@@ -20,6 +20,13 @@ enum {
 
 static const char blanks[] = " \t\r\n";
 
+/* People paste a key where the name of its file belongs: as PEM, in base64, or age's. */
+static bool holds_a_key(const char *path)
+{
+    return strstr(path, "-----BEGIN ") || strstr(path, "LS0tLS1CRUdJTi") ||
+           strstr(path, "AGE-SECRET-KEY-");
+}
+
 void file_describe_errno(struct error *err, const char *verb, const char *path)
 {
     int cause = errno;
@@ -31,6 +38,8 @@ void file_describe_errno(struct error *err, const char *verb, const char *path)
     else if (cause == EISDIR)
         kind = ERROR_INPUT;
 
+    if (holds_a_key(path))
+        path = "a file whose name is itself a key or certificate";
     char text[128];
     error_format(err, kind, "cannot %s %s: %s", verb, path, strerror_r(cause, text, sizeof(text)));
 }
