@@ -71,6 +71,8 @@ static void revision_store(struct revision *revision, struct walk *walk, struct 
     CLEANUP(snapshot_release) struct snapshot *snapshot = snapshot_new();
     snapshot->commit = xstrdup(commit);
     snapshot->subject = xstrdup(subject);
+    if (walk->options->values_files.count > 0 && !walk->saw_chart)
+        strings_add(&snapshot->warnings, "--values has no effect: there is no chart in the path");
     if (!walk->error.kind && part_collect(root, snapshot, &walk->error))
         revision->snapshot = TAKE(snapshot);
     else

@@ -80,6 +80,17 @@ E2E(git, keeps_the_last_verified_commit_in_force)
     WAIT_UNTIL(api_get("v1/configmaps/b"));
 }
 
+E2E(git, the_service_logs_the_warnings_of_a_commit)
+{
+    repo_write("repo", "notes.yaml", "no: manifest\n");
+    commit_config_map("a");
+    struct job *service = start_service(repo_path("repo"), "--values", "prod.yaml");
+    WAIT_UNTIL(api_get("v1/configmaps/a"));
+    const char *log = assert_exit(job_stop(service), 0).err;
+    assert_contains(log, "--values has no effect");
+    assert_contains(log, "notes.yaml:1");
+}
+
 E2E(git, syncs_over_ssh_from_a_corrupt_mirror)
 {
     struct git_ssh server = git_ssh_start("ed25519");

@@ -28,6 +28,23 @@ static const char *ignored_in(const struct snapshot *snapshot, const char *name)
     return keep(strings_join(&object_named(snapshot, name)->policy.ignore_fields, ","));
 }
 
+Test(helm, warns_of_values_while_there_is_no_chart)
+{
+    repo_write("repo", "a.yaml", config_map("a"));
+    repo_commit("repo", "Add a");
+    struct source *source =
+        open_source(.git.repo = repo_path("repo"), .values_files = {(char *[]){"values.yaml"}, 1});
+    cr_assert_eq(latest(source)->warnings.count, 1);
+    assert_contains(latest(source)->warnings.items[0], "--values has no effect");
+
+    write_chart("b.yaml", config_map("b"));
+    repo_write("repo", "chart/values.yaml", "{}");
+    repo_commit("repo", "Add a chart");
+    cr_assert_eq(latest(source)->warnings.count, 0);
+    repo_commit("repo", "Change nothing");
+    cr_assert_eq(latest(source)->warnings.count, 0);
+}
+
 Test(helm, renders_with_values_crds_and_the_clusters_facts_and_without_tests)
 {
     write_chart("a.yaml",
