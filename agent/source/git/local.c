@@ -15,7 +15,8 @@ static bool explain_failure(const char *path, int result, struct error *err)
     AUTO_FREE char *inside = xasprintf("%s/.git", path);
     const char *closed = access(inside, F_OK) == 0 ? inside : path;
     if (access(closed, file_is_folder(closed) ? R_OK | X_OK : R_OK) != 0) {
-        file_describe_errno(err, "open", closed);
+        /* The caller names the repository. */
+        file_describe_errno(err, "open", closed == path ? "the repository" : "its .git");
         err->kind = err->kind == ERROR_NOT_FOUND ? ERROR_INPUT : err->kind;
         return false;
     }

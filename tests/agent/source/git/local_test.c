@@ -80,7 +80,8 @@ Test(git_local, reads_bare_shallow_detached_sparse_and_foreign_clones)
 
 Test(git_local, says_what_is_wrong_with_a_path_or_a_ref)
 {
-    assert_contains(polled(open_git(.repo = sandbox_path("none"))), "No such file");
+    cr_assert_str_eq(polled(open_git(.repo = "none")),
+                     "none: cannot open the repository: No such file or directory");
     assert_contains(polled_at(NULL), "the repository is empty");
     assert_contains(polled(open_git(.repo = sandbox_make_folder("repo/below"))),
                     "not a Git repository");
