@@ -159,10 +159,7 @@ bool path_resolve(const struct repository *repository, const char *path, char **
 
 static bool add_entry(void *context, const struct tree_entry *entry, struct error *err)
 {
-    /* Git itself writes no such tree, but it will carry one. */
-    if (str_empty(entry->name) || str_eq(entry->name, ".") || str_eq(entry->name, "..") ||
-        strchr(entry->name, '/'))
-        return error_set(err, ERROR_INPUT, "the tree holds a file named \"%s\"", entry->name);
+    (void)err;
     struct entries *listing = context;
     struct tree_entry copy = *entry;
     copy.name = xstrdup(entry->name);
@@ -181,10 +178,6 @@ bool entries_read(struct tree *tree, const char *folder, struct entries *listing
         return false;
     if (listing->count)
         qsort(listing->items, listing->count, sizeof(*listing->items), compare_names);
-    for (size_t i = 1; i < listing->count; i++)
-        if (compare_names(&listing->items[i - 1], &listing->items[i]) == 0)
-            return error_set(err, ERROR_INPUT, "the tree holds two files named \"%s\"",
-                             listing->items[i].name);
     return true;
 }
 

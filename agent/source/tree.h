@@ -30,7 +30,8 @@ struct tree;
 typedef bool tree_visit_fn(void *context, const struct tree_entry *entry, struct error *err);
 
 struct tree {
-    /* Visits a folder's entries. A missing folder is ERROR_NOT_FOUND. */
+    /* Visits a folder's entries, whose names differ and are never "." or ".." nor hold a "/". A
+     * missing folder is ERROR_NOT_FOUND. */
     bool (*list)(struct tree *tree, const char *folder, tree_visit_fn *visit, void *context,
                  struct error *err);
     /* Leaves `name` NULL. A missing path is ERROR_NOT_FOUND. */

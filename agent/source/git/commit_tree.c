@@ -194,23 +194,27 @@ static bool read_blob(git_repository *repo, const git_oid *id, size_t limit, siz
     return true;
 }
 
+static bool read_file(struct commit_tree *self, const struct place *place, const char *path,
+                      size_t limit, struct buf *into, struct error *err)
+{
+    if (place->submodule)
+        return place->submodule->read(place->submodule, place->rest, limit, into, err);
+    if (place->mode == GIT_FILEMODE_TREE || place->mode == GIT_FILEMODE_COMMIT)
+        return error_set(err, ERROR_INPUT, "%s is not a file", path);
+
+    size_t size = 0;
+    while (!read_blob(self->store.repo, &place->id, limit, &size, into))
+        if (!recover(self, path, err))
+            return false;
+    return size <= limit || file_too_large(path, limit, err);
+}
+
 static bool commit_read(struct tree *tree, const char *path, size_t limit, struct buf *into,
                         struct error *err)
 {
     struct commit_tree *self = (struct commit_tree *)tree;
     struct place place;
-    if (!locate(self, path, &place, err))
-        return false;
-    if (place.submodule)
-        return place.submodule->read(place.submodule, place.rest, limit, into, err);
-    if (place.mode == GIT_FILEMODE_TREE || place.mode == GIT_FILEMODE_COMMIT)
-        return error_set(err, ERROR_INPUT, "%s is not a file", path);
-
-    size_t size = 0;
-    while (!read_blob(self->store.repo, &place.id, limit, &size, into))
-        if (!recover(self, path, err))
-            return false;
-    return size <= limit || file_too_large(path, limit, err);
+    return locate(self, path, &place, err) && read_file(self, &place, path, limit, into, err);
 }
 
 static void commit_close(struct tree *tree)
