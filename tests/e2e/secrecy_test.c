@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "tests/support/git_http.h"
+#include "tests/support/git_ssh.h"
+#include "tests/support/relay.h"
 #include "tests/support/service.h"
 #include "tests/support/sources.h"
 
@@ -22,6 +24,37 @@ static void forbid(const char *text)
         base64_encode(&encoded, text + skip, (strlen(text) - skip) / 3 * 3);
         strings_push(&forbidden, buf_take(&encoded));
     }
+}
+
+/* Every line of a private key in PEM, but for the first, which is much the same in all keys. */
+static const char *forbid_key(const char *path)
+{
+    char *rest = keep(xstrdup(sandbox_read(path)));
+    size_t before = forbidden.count;
+    for (int number = 1; rest; number++) {
+        const char *line = strsep(&rest, "\n");
+        if (number > 2 && line[0] != '-' && strlen(line) >= 24)
+            forbid(fmt("%.24s", line));
+    }
+    cr_assert_gt(forbidden.count, before, "%s is no key", path);
+    return sandbox_path(path);
+}
+
+static const char *age_secret(const char *path)
+{
+    return strstr(sandbox_read(path), "AGE-SECRET-KEY-1");
+}
+
+static void forbid_age_key(const char *path)
+{
+    forbid(fmt("%.24s", age_secret(path) + strlen("AGE-SECRET-KEY-1")));
+}
+
+/* The same key without its last third. */
+static const char *cut_short(const char *path)
+{
+    const char *text = sandbox_read(path);
+    return sandbox_write(fmt("%s.cut", path), fmt("%.*s", (int)strlen(text) * 2 / 3, text));
 }
 
 static const char *clean(const char *what, const char *text)
@@ -77,8 +110,8 @@ static void set_up(void)
 {
     forbid(MARKER);
     forbid(cluster.token);
-    forbid(fmt("%.58s", strstr(sandbox_read(age_key("key")), "KEY-1") + strlen("KEY-1")));
-    forbid(fmt("%.20s", strchr(sandbox_read(git_http_key()), '\n') + 66));
+    forbid_age_key(age_key("key"));
+    forbid_key(git_http_key());
     server = git_http_start(GIT_HTTP_MUTUAL);
     git_http_require(server, "deploy:" MARKER "-git");
     write_settings(url_with("deploy:" MARKER "-git"), "");
@@ -214,6 +247,9 @@ E2E(secrecy, the_service_shows_and_sends_no_secret)
     WAIT_UNTIL(str_eq(live_value("decrypted"), MARKER "-one"));
     clean("a webhook's answer", http_post(port, fmt("/hooks/%s", cluster.name),
                                           "X-Gitlab-Token: " MARKER "-wrong\r\n", "{}"));
+    const char *accepted = http_post(port, fmt("/hooks/%s", cluster.name),
+                                     "X-Gitlab-Token: " MARKER "-hook\r\n", "{}");
+    assert_contains(clean("a webhook's answer", accepted), "HTTP/1.1 20");
     commit_refused_objects();
     assert_contains(says(1, "trigger", "--wait"), "refused");
     const json_t *notification;
@@ -234,27 +270,213 @@ E2E(secrecy, the_service_shows_and_sends_no_secret)
     check_traces();
 }
 
-E2E(secrecy, no_complaint_quotes_a_credential_or_a_value)
+E2E(secrecy, no_complaint_quotes_a_credential_of_the_service)
+{
+    set_up();
+    commit_refused_objects();
+    sandbox_write("lines", MARKER "\n" MARKER "\n");
+    sandbox_write("no-url", "hooks.test/" MARKER "\n");
+    static const char *const flags[][2] = {
+        {"--webhook-secret-file", "lines"},
+        {"--notify-url-file", "lines"},
+        {"--notify-url-file", "no-url"},
+        {"--notify-url", "hooks.test/" MARKER},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(flags); i++) {
+        struct result ended = agent("run", "--config", "config.yaml", flags[i][0], flags[i][1]);
+        cr_assert(ended.code == 1 || ended.code == 2, "%s", ended.err);
+        clean(ended.command, fmt("%s%s", ended.out, ended.err));
+    }
+
+    const char *nobody = fmt("http://me:" MARKER "@127.0.0.1:%d/" MARKER, free_port());
+    struct job *service = agent_start("run", "--config", "config.yaml", "--notify-url", nobody);
+    job_await_log(service, "notif");
+    clean("the process list", run_ok("cat", "-v", fmt("/proc/%d/cmdline", job_pid(service))).out);
+    says(1, "status", "-o", "json");
+    clean("the log", assert_exit(job_stop(service), 0).err);
+    check_traces();
+}
+
+E2E(secrecy, no_ssh_key_shows)
 {
     set_up();
     repo_commit("repo", "Add secrets");
-    const char *plugin = sandbox_write(
-        "plugin.yaml",
+    struct git_ssh ssh = git_ssh_start("ed25519");
+    sandbox_write("known_hosts", sandbox_read(ssh.known_hosts));
+    write_settings(git_ssh_url(&ssh, "repo"), ", known-hosts: known_hosts");
+    says(0, "sync", "--ssh-key-file", forbid_key(ssh.key));
+    says(0, "check", "--ssh-key-file", ssh.key);
+
+    const char *locked = git_ssh_make_key("locked", "ed25519");
+    run_ok("ssh-keygen", "-qp", "-a1", "-N", MARKER, "-f", locked);
+    const char *const unfit[] = {forbid_key(git_ssh_make_key("stranger", "ed25519")),
+                                 forbid_key(locked), cut_short(ssh.key)};
+    for (size_t i = 0; i < ARRAY_LEN(unfit); i++)
+        assert_contains(says(1, "sync", "--ssh-key-file", unfit[i]), "--ssh-key-file");
+
+    /* The key in the place of a file that is not secret. */
+    assert_contains(says(1, "sync", "--ssh-key-file", ssh.key, "--known-hosts", ssh.key),
+                    "is not known");
+    git_ssh_sign_with("repo", ssh.key);
+    repo_git("repo", "commit", "-qS", "--allow-empty", "-m", "Sign");
+    assert_contains(says(1, "sync", "--ssh-key-file", ssh.key, "--allowed-signers", ssh.key),
+                    "is not verified");
+    const char *pasted = fmt("--ssh-key-file=%s", sandbox_read(ssh.key));
+    assert_contains(says(1, "sync", pasted), "--ssh-key-file");
+    check_traces();
+}
+
+static const char *kubeconfig_with(const char *user, const char *more_of_cluster)
+{
+    static int serial;
+    return sandbox_write(
+        fmt("kubeconfig-%d", ++serial),
         fmt("current-context: c\ncontexts: [{name: c, context: {cluster: c, user: u}}]\n"
-            "clusters: [{name: c, cluster: {server: '%s', certificate-authority: '%s'}}]\n"
-            "users: [{name: u, user: {exec: {apiVersion: client.authentication.k8s.io/v1, "
-            "interactiveMode: Never, command: echo, args: ['{\"token\": " MARKER "']}}}]\n",
-            cluster.url, cluster.ca_file));
+            "clusters: [{name: c, cluster: {server: '%s', certificate-authority: '%s'%s}}]\n"
+            "users: [{name: u, user: {%s}}]\n",
+            cluster.url, cluster.ca_file, more_of_cluster, user));
+}
+
+/* A user whose credential plugin prints `output` and exits with `code`. */
+static const char *plugin_printing(const char *output, int code)
+{
+    static int serial;
+    return fmt("exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, "
+               "command: sh, args: [-c, 'cat $0; exit %d', '%s', " MARKER "-argument], "
+               "env: [{name: PASSWORD, value: " MARKER "-env}]}",
+               code, sandbox_write(fmt("output-%d", ++serial), output));
+}
+
+static const char *credential(json_t *status)
+{
+    return keep(json_canonical(
+        keep_json(json_pack("{s:s, s:s, s:o}", "apiVersion", "client.authentication.k8s.io/v1",
+                            "kind", "ExecCredential", "status", status))));
+}
+
+static const char *certificate_credential(const char *key)
+{
+    return credential(json_pack("{s:s, s:s}", "clientCertificateData", sandbox_read("user.crt"),
+                                "clientKeyData", sandbox_read(key)));
+}
+
+static const char *encoded(const char *path)
+{
+    struct buf text = BUF_INIT;
+    base64_encode(&text, sandbox_read(path), strlen(sandbox_read(path)));
+    return keep(buf_take(&text));
+}
+
+static const char *user_with_key_data(const char *data)
+{
+    return fmt("client-certificate: user.crt, client-key-data: '%s'", data);
+}
+
+static void issue_certificate(void)
+{
+    run_ok("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+           "-nodes", "-subj", fmt("/CN=%s/O=system:masters/O=tests", cluster.name), "-CA",
+           fmt("%s/client-ca.crt", cluster.folder), "-CAkey",
+           fmt("%s/client-ca.key", cluster.folder), "-keyout", "user.key", "-out", "user.crt");
+    forbid_key("user.key");
+}
+
+static const char *proxy_url(const char *password, int port)
+{
+    return fmt("http://me:%s@127.0.0.1:%d", password, port);
+}
+
+E2E(secrecy, no_credential_shows_while_it_works)
+{
+    set_up();
+    issue_certificate();
+    struct git_http *proxy = git_http_start(GIT_HTTP_PROXY);
+    git_http_require(proxy, "me:" MARKER "-proxy");
+    const char *via = proxy_url(MARKER "-proxy", git_http_port(proxy));
+    relay_start();
+    sandbox_write("token", cluster.token);
+    sandbox_write("sops.env", "VAULT_TOKEN=" MARKER "-vault\n");
+    const char *const kubeconfigs[] = {
+        kubeconfig_with("client-certificate: user.crt, client-key: user.key", ""),
+        kubeconfig_with(user_with_key_data(encoded("user.key")), ""),
+        kubeconfig_with(plugin_printing(certificate_credential("user.key"), 0), ""),
+        kubeconfig_with(plugin_printing(credential(json_pack("{s:s}", "token", cluster.token)), 0),
+                        ""),
+        kubeconfig_with("tokenFile: token",
+                        fmt(", proxy-url: '%s'", proxy_url(MARKER, relay.port))),
+    };
+    repo_commit("repo", "Add secrets");
+    says(0, "sync", "--git-proxy", via, "--sops-env-file", "sops.env");
+    for (size_t i = 0; i < ARRAY_LEN(kubeconfigs); i++) {
+        edit_by_hand();
+        says(0, "sync", "--kubeconfig", kubeconfigs[i]);
+        says(0, "check", "--kubeconfig", kubeconfigs[i]);
+    }
+    cr_assert_gt(relay_count("CONNECT", fmt("127.0.0.1:%d", cluster.port)), 0);
+    cr_assert_gt(git_http_count(proxy, fmt("CONNECT 127.0.0.1:%d", git_http_port(server))), 0);
+    check_traces();
+}
+
+E2E(secrecy, no_complaint_quotes_a_credential_of_the_cluster)
+{
+    set_up();
+    repo_commit("repo", "Add secrets");
+    issue_certificate();
+    struct git_http *proxy = git_http_start(GIT_HTTP_PROXY);
+    git_http_require(proxy, "me:other");
+    sandbox_write("token", MARKER "\n" MARKER "\n");
+    const char *good = credential(json_pack("{s:s}", "token", cluster.token));
+    const char *const users[] = {
+        "token: " MARKER,
+        "token: *" MARKER,
+        "token: \"" MARKER "\\n" MARKER "\"",
+        "tokenFile: token",
+        "username: me, password: " MARKER,
+        "auth-provider: {name: oidc, config: {id-token: " MARKER "}}",
+        fmt("client-certificate: user.crt, client-key: '%s'", git_http_key()),
+        fmt("client-certificate: user.crt, client-key: '%s'", cut_short("user.key")),
+        "client-certificate: user.key, client-key: user.crt",
+        fmt("client-certificate: user.crt, client-key: %s", encoded("user.key")),
+        user_with_key_data(encoded(cut_short("user.key"))),
+        user_with_key_data(sandbox_read("user.key")),
+        plugin_printing("{\"token\": " MARKER, 0),
+        plugin_printing(good, 1),
+        plugin_printing(credential(json_pack("{s:s}", "token", MARKER)), 0),
+        plugin_printing(certificate_credential(git_http_key()), 0),
+    };
+    for (size_t i = 0; i < ARRAY_LEN(users); i++)
+        says(1, "sync", "--kubeconfig", kubeconfig_with(users[i], ""));
+
+    const char *const proxies[] = {proxy_url(MARKER, git_http_port(proxy)),
+                                   proxy_url(MARKER "/ [", git_http_port(proxy))};
+    for (size_t i = 0; i < ARRAY_LEN(proxies); i++)
+        says(1, "sync", "--kubeconfig",
+             kubeconfig_with("token: " MARKER, fmt(", proxy-url: '%s'", proxies[i])));
+}
+
+E2E(secrecy, no_complaint_quotes_another_credential_or_a_value)
+{
+    set_up();
+    repo_commit("repo", "Add secrets");
+    sandbox_write("bad", MARKER "\n" MARKER "\n");
+    const char *stranger = age_key("stranger");
+    forbid_age_key(stranger);
     const char *const flags[][2] = {
         {"--repo", url_with("deploy:" MARKER "-wrong")},
         {"--repo", url_with(MARKER "-token")},
-        {"--git-proxy", fmt("http://me:" MARKER "@127.0.0.1:%d", free_port())},
-        {"--git-key-file", sandbox_write("bad.pem", MARKER "\n")},
-        {"--sops-age-key-file", sandbox_path("bad.pem")},
-        {"--sops-env-file", sandbox_path("bad.pem")},
-        {"--kubeconfig", cluster_write_kubeconfig("wrong.yaml", cluster.url, MARKER)},
-        {"--kubeconfig", sandbox_write("broken.yaml", "users: [{user: {token: *" MARKER "}}]")},
-        {"--kubeconfig", plugin},
+        {"--repo", url_with("deploy:" MARKER "/slash")},
+        {"--git-password-file", sandbox_write("wrong", MARKER "-wrong")},
+        {"--git-password-file", "bad"},
+        {"--git-proxy", proxy_url(MARKER, free_port())},
+        {"--git-key-file", "bad"},
+        {"--git-key-file", cut_short(git_http_key())},
+        {"--git-key-file", encoded(git_http_key())},
+        {"--git-cert-file", git_http_key()},
+        {"--sops-age-key-file", "bad"},
+        {"--sops-age-key-file", stranger},
+        {"--sops-age-key-file", sandbox_write("damaged", fmt("%.74sQ\n", age_secret(stranger)))},
+        {"--sops-age-key-file", fmt("%.74s", age_secret(stranger))},
+        {"--sops-env-file", "bad"},
     };
     for (size_t i = 0; i < ARRAY_LEN(flags); i++)
         says(1, "sync", flags[i][0], flags[i][1]);
