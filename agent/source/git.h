@@ -52,5 +52,9 @@ bool git_source_poll(struct git_source *source, bool fresh, char **out_commit, s
 bool git_source_tree(struct git_source *source, const char *commit, struct tree **out_tree,
                      char **out_commit, char **out_subject, struct error *err);
 
+/* Removes the mirrors that no source has used for 30 days. Looks at most once a day. Thread-safe.
+ * Accepts NULL. */
+void git_sweep_mirrors(const char *state_dir);
+
 /* `repo` without credentials or a final ".git", and a path made absolute. The caller frees it. */
 char *git_identity(const char *repo);

@@ -177,6 +177,7 @@ bool source_latest(struct source *source, bool fresh, struct snapshot **out_snap
 {
     if (source->git ? !read_newest_commit(source, fresh, err) : !read_disk(source, fresh, err))
         return false;
+    git_sweep_mirrors(source->options->git.state_dir);
     return revision_answer(&source->latest, out_snapshot, err);
 }
 

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/log.h"
@@ -17,6 +19,8 @@
 enum {
     TURN_CHECK_MS = 10,
     TIDY_RETRY_MS = 10 * 60 * 1000,
+    SWEEP_EVERY_MS = 24 * 60 * 60 * 1000,
+    UNUSED_KEPT_S = 30 * 24 * 60 * 60,
 };
 
 struct share {
@@ -32,6 +36,23 @@ struct share {
 
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 static struct map shares;
+static int64_t next_sweep_ms;
+
+static bool claim_if_due(int64_t *next_ms, int64_t period_ms)
+{
+    pthread_mutex_lock(&guard);
+    bool due = clock_ms() >= *next_ms;
+    if (due)
+        *next_ms = clock_ms() + period_ms;
+    pthread_mutex_unlock(&guard);
+    return due;
+}
+
+/* The time of a mirror's folder tells when it was last in use. */
+static void mark_used(const char *mirror)
+{
+    utimensat(AT_FDCWD, mirror, NULL, 0);
+}
 
 /* Stands for the remote and for everything that decides who may read it. */
 static struct sha1 fingerprint(const struct git_call *call)
@@ -99,6 +120,8 @@ static struct share *find_or_make(const struct git_call *call, struct error *err
         share_free(share);
         return NULL;
     }
+    if (share->lasting)
+        mark_used(share->lasting);
     map_put(&shares, key, share);
     return share;
 }
@@ -126,6 +149,39 @@ void share_leave(struct share *share)
     pthread_mutex_unlock(&guard);
     if (last)
         share_free(share);
+}
+
+static void sweep_mirror(const char *mirror)
+{
+    pthread_mutex_lock(&guard);
+    bool in_use = map_get(&shares, mirror) != NULL;
+    pthread_mutex_unlock(&guard);
+    if (in_use) {
+        mark_used(mirror);
+        return;
+    }
+    CLEANUP(error_clear) struct error ignored = {0};
+    CLEANUP(file_close) int turn = open(mirror, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat info;
+    if (turn >= 0 && flock(turn, LOCK_EX | LOCK_NB) == 0 && fstat(turn, &info) == 0 &&
+        info.st_mtime < time(NULL) - UNUSED_KEPT_S)
+        file_remove_tree(mirror, &ignored);
+}
+
+void git_sweep_mirrors(const char *state_dir)
+{
+    if (str_empty(state_dir) || !claim_if_due(&next_sweep_ms, SWEEP_EVERY_MS))
+        return;
+    CLEANUP(error_clear) struct error ignored = {0};
+    CLEANUP(strings_clear) struct strings names = {0};
+    AUTO_FREE char *folder = xasprintf("%s/git", state_dir);
+    file_list(folder, &names, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *mirror = xasprintf("%s/%s", folder, names.items[i]);
+        /* What has no fingerprint for a name is not ours. */
+        if (commit_id_is_full(names.items[i]))
+            sweep_mirror(mirror);
+    }
 }
 
 const char *share_folder(const struct share *share)
@@ -214,12 +270,7 @@ bool share_recall(struct share *share, uint64_t serial, struct listing *out_list
 
 bool share_may_tidy(struct share *share)
 {
-    pthread_mutex_lock(&guard);
-    bool due = clock_ms() >= share->next_tidy_ms;
-    if (due)
-        share->next_tidy_ms = clock_ms() + TIDY_RETRY_MS;
-    pthread_mutex_unlock(&guard);
-    return due;
+    return claim_if_due(&share->next_tidy_ms, TIDY_RETRY_MS);
 }
 
 void share_tidied(struct share *share)

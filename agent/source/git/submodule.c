@@ -11,6 +11,8 @@
 enum {
     GITMODULES_LIMIT = 1024 * 1024,
     MAX_NESTING = 8,
+    /* One that did not change is not read, but a restart will need its mirror. */
+    OPEN_WHILE_UNUSED = 64,
 };
 
 struct submodule {
@@ -225,7 +227,7 @@ void submodules_drop_unused(struct submodules *submodules)
         struct submodule *submodule = entry->value;
         if (submodule->used)
             submodule->used = false;
-        else
+        else if (map_count(&submodules->by_url) > OPEN_WHILE_UNUSED)
             submodule_free(map_remove(&submodules->by_url, entry->key));
     }
 }

@@ -5,6 +5,7 @@
 #include "sync/system/file.h"
 #include "tests/support/git_http.h"
 #include "tests/support/git_source.h"
+#include "tests/support/sources.h"
 
 static struct git_http *server;
 
@@ -156,6 +157,7 @@ Test(git_mirror, downloads_neither_history_nor_a_file_that_it_has)
     const char *skipped = commit_text("repo", "three");
     /* Only the history, which the mirror lacks, has this file already. */
     const char *reverted = commit_text("repo", "one");
+    repo_git("repo", "repack", "-adq", "--write-bitmap-index");
     cr_assert_str_eq(newest_content(source), "one");
 
     cr_assert_eq(git_http_count(server, "POST "), 2);
@@ -248,6 +250,26 @@ Test(git_mirror, falls_back_to_a_temporary_folder_and_removes_it)
     assert_contains(run_ok("ls", getenv("TMPDIR")).out, "manifest-sync.");
     git_source_close(source);
     assert_lacks(run_ok("ls", getenv("TMPDIR")).out, "manifest-sync.");
+}
+
+Test(git_mirror, is_removed_after_a_month_without_use)
+{
+    const char *commit = commit_text("repo", "one");
+    struct git_source *in_use = open_remote(NULL);
+    cr_assert_str_eq(polled(in_use), commit);
+    const char *forgotten = fmt("state/git/%040d", 1);
+    const char *recent = fmt("state/git/%040d", 2);
+    sandbox_write(fmt("%s/followed/a", forgotten), "");
+    sandbox_make_folder("state/git/notes");
+    run_ok("sh", "-c", "touch -d '31 days ago' state/git/*");
+    run_ok("touch", "-d", "29 days ago", sandbox_make_folder(recent));
+
+    latest(open_source(.dir = repo_path("repo"), .git.state_dir = sandbox_path("state")));
+    cr_assert_not(sandbox_has(forgotten));
+    cr_assert(sandbox_has(recent) && sandbox_has("state/git/notes"));
+    git_http_fail(server, GIT_HTTP_DOWN);
+    cr_assert_str_eq(content_at(in_use, commit, "a"), "one");
+    cr_assert_str_empty(run_ok("find", "state/git", "-mtime", "+29", "!", "-name", "notes").out);
 }
 
 static void *poll_unhurried(void *source)
