@@ -18,7 +18,9 @@ enum {
     SECRET_LIMIT = 1024 * 1024,
 };
 
-static const char blanks[] = " \t\r\n";
+/* With those that come along unseen from an editor or a web page: the byte order mark, and the
+ * no-break and zero-width spaces. */
+static const char *const blanks[] = {" ", "\t", "\r", "\n", "\uFEFF", "\u00A0", "\u200B"};
 
 /* People paste a key where the name of its file belongs: as PEM, in base64, or age's. */
 static bool holds_a_key(const char *path)
@@ -125,6 +127,25 @@ static const char *secret_flaw(const char *text, size_t len)
     return NULL;
 }
 
+/* Drops a blank from either end, and returns whether there was one. */
+static bool trim_once(const char **start, const char **end)
+{
+    for (size_t i = 0; i < ARRAY_LEN(blanks); i++) {
+        size_t len = strlen(blanks[i]);
+        if ((size_t)(*end - *start) < len)
+            continue;
+        if (memcmp(*start, blanks[i], len) == 0) {
+            *start += len;
+            return true;
+        }
+        if (memcmp(*end - len, blanks[i], len) == 0) {
+            *end -= len;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool file_read_secret(const char *path, char **out_secret, struct error *err)
 {
     CLEANUP(buf_clear) struct buf content = BUF_INIT;
@@ -133,11 +154,8 @@ bool file_read_secret(const char *path, char **out_secret, struct error *err)
 
     const char *start = buf_text(&content);
     const char *end = start + content.len;
-    if (str_starts(start, "\xef\xbb\xbf"))
-        start += 3;
-    start += strspn(start, blanks);
-    while (end > start && end[-1] && strchr(blanks, end[-1]))
-        end--;
+    while (trim_once(&start, &end))
+        continue;
 
     const char *flaw = secret_flaw(start, (size_t)(end - start));
     if (flaw)

@@ -18,6 +18,7 @@ Test(file, reads_a_secret_as_editors_save_it)
 {
     cr_assert_str_eq(SECRET_IN("s\xc3\xa9same"), "s\xc3\xa9same");
     cr_assert_str_eq(SECRET_IN("\xef\xbb\xbf two words \t\r\n\r\n"), "two words");
+    cr_assert_str_eq(SECRET_IN("\u200B\u00A0voil\u00E0\u00A0\n"), "voil\u00E0");
 }
 
 Test(file, refuses_a_flawed_secret_without_quoting_it)
