@@ -89,12 +89,13 @@ static struct gauge {
     const char *name;
     long (*read)(pid_t pid);
     long slack;
+    bool needs_rest; /* to reach its least, which no sample between two commits may catch */
     struct range ranges[PERIODS];
 } gauges[] = {
     {"memory (KiB)", memory_kib, .slack = 1024},
     {"peak (KiB)", peak_kib, .slack = 1024},
-    {"descriptors", descriptors, .slack = 2},
-    {"threads", threads, .slack = 0},
+    {"descriptors", descriptors, .slack = 2, .needs_rest = true},
+    {"threads", threads, .slack = 0, .needs_rest = true},
     {"child processes", children, .slack = 0},
     {"disk (KiB)", disk_kib, .slack = 128},
     {"files", files, .slack = 24},
@@ -112,6 +113,14 @@ static void sample(pid_t pid, int period)
             range->most = value;
     }
     begun = period;
+}
+
+static void sample_at_rest(pid_t pid)
+{
+    for (const struct gauge *gauge = gauges; gauge < gauges + ARRAY_LEN(gauges); gauge++)
+        if (gauge->needs_rest)
+            WAIT_UNTIL(gauge->read(pid) <= gauge->ranges[1].least + gauge->slack);
+    sample(pid, PERIODS - 1);
 }
 
 /* Use rises and falls as the mirror is renewed, so a leak shows best in the least of a period.
@@ -242,6 +251,7 @@ E2E_PRIVATE(soak, resources_stay_flat, CLUSTER_BARE)
             fprintf(stderr, "%d commits in %d s, %ld KiB\n", n,
                     (int)((clock_ms() - started_ms) / 1000), memory_kib(job_pid(service)));
     }
+    sample_at_rest(job_pid(service));
     judge();
     assert_exit(job_stop(service), 0);
 }
