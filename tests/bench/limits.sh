@@ -62,8 +62,10 @@ part_limits() {
   refusal "200,001 objects in a JSON List" json-list 200001 "$objects"
   refusal "200,001 objects in 2,001 files" some-files 200001 "$objects"
   refusal "200,001 objects in as many files" files 200001 "$objects"
-  make_repo "$scratch/input"
-  time_refusal "the same as a commit" "$objects" --repo "$scratch/input"
+  plain_git init --quiet --bare "$scratch/many.git"
+  new_input commit 200001 | plain_git -C "$scratch/many.git" fast-import --quiet
+  plain_git -C "$scratch/many.git" repack --quiet -adf # as a server packs a clone
+  time_refusal "the same as a commit" "$objects" --repo "$scratch/many.git"
 
   growth "Files" files 10000
   growth "Objects in a YAML file" yaml 10000

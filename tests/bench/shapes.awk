@@ -49,7 +49,7 @@ function webhook(name) {
 }
 
 function nth(i) {
-  if (shape ~ /^(yaml|files|some-files)$/) return "---\n" yaml(i)
+  if (shape ~ /^(yaml|files|some-files|commit)$/) return "---\n" yaml(i)
   if (shape == "full-yaml") return "---\n" yaml(i) options
   if (shape == "yaml-list") return as_item(yaml(i))
   if (shape == "json") return json(i) "\n"
@@ -70,6 +70,15 @@ function write_files(per_file,    i, path) {
   }
 }
 
+# For git fast-import, which is many times faster than adding the files.
+function write_commit(    i, text) {
+  print "commit refs/heads/main\ncommitter Example <example@example.com> 0 +0000\ndata 0"
+  for (i = 0; i < count; i++) {
+    text = nth(i + 1)
+    printf "M 644 inline %d/%d.yaml\ndata %d\n%s\n", i - i % 1000, i, length(text), text
+  }
+}
+
 function write_file(before, times, after,    i, path) {
   path = folder "/all." (shape ~ /json/ ? "json" : "yaml")
   printf "%s", before >path
@@ -83,6 +92,7 @@ BEGIN {
   for (option = 10; option < 22; option++) options = options "  option-" option ": value\n"
 
   if (shape == "files" || shape == "alias-files") write_files(1)
+  else if (shape == "commit") write_commit()
   else if (shape == "some-files") write_files(100)
   else if (shape == "nested-yaml") write_file(one "data: " repeat("[", count), 0, repeat("]", count))
   else if (shape == "nested-json") write_file(repeat("[", count), 0, repeat("]", count))
