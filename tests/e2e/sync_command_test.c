@@ -83,6 +83,28 @@ E2E(sync_command, a_commit_that_cannot_be_read_or_ordered_shows_in_status)
     assert_exit(operate("status"), 0);
 }
 
+E2E(sync_command, a_commit_that_cannot_be_read_hides_no_held_deletion)
+{
+    repo_write("repo", "claim.yaml",
+               "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: "
+               "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}");
+    sync_setting("a", "1");
+    repo_remove("repo", "claim.yaml");
+    repo_commit("repo", "Drop the claim");
+    assert_exit(agent_on_set("sync"), 3);
+
+    repo_write("repo", "b.yaml", "kind: [");
+    repo_commit("repo", "Break it");
+    size_t mark = audit_mark();
+    for (int again = 0; again < 2; again++)
+        assert_exit(agent_on_set("sync"), 1);
+    cr_assert_str_eq(audit_summary(audit_all_writes(mark)),
+                     fmt("patch secrets/manifest-sync.%s\n", cluster.name));
+    const char *claim = fmt("PersistentVolumeClaim %s/data", cluster.name);
+    assert_contains(assert_exit(operate("status"), 1).out, fmt("held %s", claim));
+    assert_contains(assert_exit(operate("approve"), 0).out, claim);
+}
+
 E2E(sync_command, a_set_waits_for_those_that_it_depends_on)
 {
     const char *name = cluster.name;
