@@ -90,10 +90,14 @@ static void serve_riders(struct carrier *carrier, struct shared *shared)
     if (state == HTTP2_OPEN && !TAILQ_EMPTY(&carrier->waiting))
         board(carrier, shared);
 
-    /* A connection that carried nobody is a failure, or we would connect again without a pause. */
-    for (struct rider *rider;
-         carrier->may_share && !shared->was_used && (rider = TAILQ_FIRST(&carrier->waiting));) {
-        transfer_fail_like(rider->transfer, http2_dial(shared->http2));
+    /* Nobody waits on after a connection that carried nobody, or we would connect again without a
+     * pause. Where it was made and only HTTP/2 failed, HTTP/1.1 may still work for this time. */
+    const struct transfer *dial = http2_dial(shared->http2);
+    for (struct rider *rider; !shared->was_used && (rider = TAILQ_FIRST(&carrier->waiting));) {
+        if (dial->result == CURLE_OK)
+            transfer_start(rider->transfer);
+        else
+            transfer_fail_like(rider->transfer, dial);
         drop_rider(carrier, rider);
     }
 }

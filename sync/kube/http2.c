@@ -69,7 +69,8 @@ static void hang_up(struct http2 *http2)
         loop_forget(http2->pool.loop, http2->fd);
     alarm_stop(http2->pool.loop, &http2->resume);
     nghttp2_session_del(TAKE(http2->session));
-    announce(http2, http2->state == HTTP2_CONNECTING ? HTTP2_FAILED : HTTP2_ENDED);
+    if (http2->state != HTTP2_UNSPOKEN)
+        announce(http2, http2->state == HTTP2_CONNECTING ? HTTP2_FAILED : HTTP2_ENDED);
 }
 
 static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name,
@@ -97,6 +98,14 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t id, const ui
     return 0;
 }
 
+static bool demands_http1(const nghttp2_frame *frame)
+{
+    if (frame->hd.type == NGHTTP2_RST_STREAM)
+        return frame->rst_stream.error_code == NGHTTP2_HTTP_1_1_REQUIRED;
+    return frame->hd.type == NGHTTP2_GOAWAY &&
+           frame->goaway.error_code == NGHTTP2_HTTP_1_1_REQUIRED;
+}
+
 static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
     (void)session;
@@ -104,6 +113,8 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
     /* The server's settings say how many streams it allows. */
     if (frame->hd.type == NGHTTP2_SETTINGS && http2->state == HTTP2_CONNECTING)
         announce(http2, HTTP2_OPEN);
+    if (demands_http1(frame))
+        announce(http2, HTTP2_UNSPOKEN);
 
     bool has_flags = frame->hd.type == NGHTTP2_HEADERS || frame->hd.type == NGHTTP2_DATA;
     struct carried *stream = find_stream(http2, frame->hd.stream_id);

@@ -11,7 +11,7 @@ struct http2;
 enum http2_state {
     HTTP2_CONNECTING,
     HTTP2_OPEN,
-    HTTP2_UNSPOKEN, /* the server chose HTTP/1.1 */
+    HTTP2_UNSPOKEN, /* the server chose HTTP/1.1, in the handshake or later */
     HTTP2_FAILED,   /* no connection came about: see http2_dial */
     HTTP2_ENDED,    /* it was open, and its transfers have ended as lost */
 };

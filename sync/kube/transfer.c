@@ -11,7 +11,6 @@
 enum {
     MOST_WARNINGS = 32,
     STREAM_BUFFER = 2048,
-
     SMALLEST_UPLOAD_BUFFER = 16 << 10,
     /* Below the 90 s after which an API server closes an idle connection. */
     IDLE_CONNECTION_SECONDS = 60,
@@ -53,7 +52,7 @@ void transfer_fail_like(struct transfer *transfer, const struct transfer *failed
     transfer->os_error = failed->os_error;
     transfer->tunnel_status = failed->tunnel_status;
     memcpy(transfer->detail, failed->detail, sizeof(transfer->detail));
-    transfer_finish(transfer, failed->result == CURLE_OK ? CURLE_RECV_ERROR : failed->result);
+    transfer_finish(transfer, failed->result);
 }
 
 static void drive(struct pool *pool, curl_socket_t fd, int events)

@@ -58,5 +58,5 @@ void transfer_take_status(struct transfer *transfer, long status);
 /* False when that would make the body too large. */
 bool transfer_take_body(struct transfer *transfer, const char *bytes, size_t len);
 void transfer_finish(struct transfer *transfer, CURLcode result);
-/* Finishes it with the failure of another, or as lost if that one has none. */
+/* Finishes it with the failure of another. */
 void transfer_fail_like(struct transfer *transfer, const struct transfer *failed);

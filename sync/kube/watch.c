@@ -151,7 +151,6 @@ static void news_arrived(void *context)
     const struct transfer *transfer = watch->transfer;
     if (transfer->status == 200 && !watch->established) {
         watch->established = true;
-
         kube->credentials.worked = true;
         alarm_set(&kube->loop, &watch->alarm,
                   clock_ms() + watch->seconds * 1000 + kube->options.timeout_ms);

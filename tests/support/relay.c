@@ -37,6 +37,7 @@ static struct {
     struct strings methods, targets; /* of every request */
     const char *prefix;
     atomic_bool passes_through;
+    _Atomic enum false_http2 false_http2;
 } state = {.listener = -1, .prefix = ""};
 
 static bool matches(const char *method, const char *target, const char *wanted_method,
@@ -82,6 +83,10 @@ static bool serve_request(struct wire *wire)
     CLEANUP(wire_request_clear) struct wire_request request = {0};
     if (!wire_read(wire, state.tls, &request))
         return false;
+    if (str_eq(request.method, "PRI")) {
+        wire_feign_http2(wire, state.false_http2);
+        return false;
+    }
 
     pthread_mutex_lock(&lock);
     strings_add(&state.methods, request.method);
@@ -198,6 +203,21 @@ void relay_start(void)
 void relay_pass_through(void)
 {
     state.passes_through = true;
+}
+
+static int choose_http2(SSL *tls, const unsigned char **out_name, unsigned char *out_len,
+                        const unsigned char *offer, unsigned offer_len, void *unused)
+{
+    (void)tls, (void)unused;
+    *out_name = memmem(offer, offer_len, "h2", 2);
+    *out_len = 2;
+    return *out_name ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
+void relay_feign_http2(enum false_http2 how)
+{
+    state.false_http2 = how;
+    SSL_CTX_set_alpn_select_cb(state.tls, choose_http2, NULL);
 }
 
 void relay_serve_below(const char *prefix)

@@ -43,6 +43,14 @@ struct fault {
     char *(*answer)(const char *request_body);
 };
 
+/* How the relay lets down a caller after it has agreed to HTTP/2 in the handshake. */
+enum false_http2 {
+    FALSE_HTTP2_UNSPOKEN,   /* it answers in HTTP/1.1 */
+    FALSE_HTTP2_NO_STREAMS, /* its limit on streams is zero */
+    FALSE_HTTP2_RESETS,     /* each stream, with HTTP_1_1_REQUIRED */
+    FALSE_HTTP2_GOES_AWAY,  /* at the first stream, likewise */
+};
+
 struct test_relay {
     const char *url;
     int port;
@@ -55,6 +63,8 @@ void relay_start(void);
 /* From now on new TLS connections reach the server untouched, so HTTP/2 and client certificates
  * work. No request on them is seen or spoilt, but they can be cut and muted. */
 void relay_pass_through(void);
+/* Makes it agree to HTTP/2, which it cannot serve. Call it while no connection is being made. */
+void relay_feign_http2(enum false_http2 how);
 /* From now on it serves only below this path, such as "/clusters/a". */
 void relay_serve_below(const char *prefix);
 

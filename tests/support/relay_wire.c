@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <nghttp2/nghttp2.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,6 +135,52 @@ void wire_request_clear(struct wire_request *request)
     free(request->target);
     curl_slist_free_all(request->headers);
     buf_clear(&request->body);
+}
+
+static void flush_frames(struct wire *wire, nghttp2_session *session)
+{
+    CLEANUP(buf_clear) struct buf frames = BUF_INIT;
+    const uint8_t *bytes = NULL;
+    for (ssize_t len; (len = nghttp2_session_mem_send(session, &bytes)) > 0;)
+        buf_add(&frames, bytes, (size_t)len);
+    if (frames.len)
+        transmit(wire, &frames);
+}
+
+static int demand_http1(nghttp2_session *session, const nghttp2_frame *frame, void *how)
+{
+    if (frame->hd.type != NGHTTP2_HEADERS)
+        return 0;
+    if (*(enum false_http2 *)how == FALSE_HTTP2_GOES_AWAY)
+        return nghttp2_session_terminate_session2(session, 0, NGHTTP2_HTTP_1_1_REQUIRED);
+    return nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id,
+                                     NGHTTP2_HTTP_1_1_REQUIRED);
+}
+
+void wire_feign_http2(struct wire *wire, enum false_http2 how)
+{
+    if (how == FALSE_HTTP2_UNSPOKEN) {
+        CLEANUP(buf_clear) struct buf reply = BUF_INIT;
+        buf_add_text(&reply, "HTTP/1.1 400 Bad Request\r\n\r\n");
+        transmit(wire, &reply);
+        return;
+    }
+    nghttp2_session_callbacks *callbacks = NULL;
+    nghttp2_session *session = NULL;
+    nghttp2_session_callbacks_new(&callbacks);
+    nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, demand_http1);
+    nghttp2_session_server_new(&session, callbacks, &how);
+    nghttp2_session_callbacks_del(callbacks);
+    const nghttp2_settings_entry limit = {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS,
+                                          how == FALSE_HTTP2_NO_STREAMS ? 0 : 100};
+    nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, &limit, 1);
+
+    uint8_t bytes[4096] = "PRI * HTTP/2.0\r\n\r\n";
+    for (int len = (int)strlen((char *)bytes);
+         len > 0 && nghttp2_session_mem_recv(session, bytes, (size_t)len) >= 0;
+         len = SSL_read(wire->tls, bytes, sizeof(bytes)))
+        flush_frames(wire, session);
+    nghttp2_session_del(session);
 }
 
 static bool caller_left(const struct wire *wire, int timeout_ms)

@@ -30,5 +30,7 @@ void wire_request_clear(struct wire_request *request);
 /* Treats the request as `fault` says, sending it to `url` if at all. False ends the connection. */
 bool wire_serve(struct wire *wire, const struct wire_request *request, const struct fault *fault,
                 const char *url);
+/* Goes on from the part of HTTP/2's preface that reads as a request, until the connection ends. */
+void wire_feign_http2(struct wire *wire, enum false_http2 how);
 /* Leaves the descriptor open. */
 void wire_clear(struct wire *wire);

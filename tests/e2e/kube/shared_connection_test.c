@@ -51,11 +51,16 @@ static void follow(size_t count)
         follow_request((struct kube_request){.path = client_configmaps("")});
 }
 
-static void set_up(void)
+static void set_up_relay(void)
 {
     json_t *created = api_create("v1/configmaps", "{metadata: {name: a}, data: {k: ''}}");
     start_version = json_text(created, "metadata", "resourceVersion");
     relay_start();
+}
+
+static void set_up(void)
+{
+    set_up_relay();
     relay_pass_through();
 }
 
@@ -136,6 +141,43 @@ E2E(shared_connection, is_not_used_with_DISABLE_HTTP2)
     follow(3);
     change_and_await(1);
     cr_assert_eq(relay_connections(), 3);
+}
+
+static void assert_watches_go_by_http1(enum false_http2 how)
+{
+    set_up_relay();
+    relay_feign_http2(how);
+    kube = client_open();
+    follow(3);
+    change_and_await(1);
+    cr_assert_eq(followers[0].events + followers[1].events + followers[2].events, 3);
+    cr_assert_eq(relay_count("GET", "watch=true"), 3);
+    cr_assert_eq(relay_connections(), 1 + 3);
+}
+
+E2E(shared_connection, is_not_used_where_a_proxy_agrees_to_HTTP2_and_does_not_speak_it)
+{
+    assert_watches_go_by_http1(FALSE_HTTP2_UNSPOKEN);
+}
+
+E2E(shared_connection, is_not_used_while_it_allows_no_stream)
+{
+    assert_watches_go_by_http1(FALSE_HTTP2_NO_STREAMS);
+
+    relay_pass_through();
+    follow(3);
+    WAIT_UNTIL(client_step(kube) && all_have_seen(1));
+    cr_assert_eq(relay_connections(), 1 + 3 + 1);
+}
+
+E2E(shared_connection, is_not_used_once_a_reset_demands_HTTP1)
+{
+    assert_watches_go_by_http1(FALSE_HTTP2_RESETS);
+}
+
+E2E(shared_connection, is_not_used_once_a_GOAWAY_demands_HTTP1)
+{
+    assert_watches_go_by_http1(FALSE_HTTP2_GOES_AWAY);
 }
 
 E2E(shared_connection, loses_and_repeats_nothing_when_it_breaks)
