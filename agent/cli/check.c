@@ -49,6 +49,29 @@ static const struct advice {
      "write the secret or URL there as one line of UTF-8, readable by the service's user"},
 };
 
+/* Causes that their kind does not tell apart, and for which its advice would mislead. */
+static const struct {
+    const char *phrase, *mend;
+} causes[] = {
+    {"CA goes in --git-ca-file", "set git-ca-file to the CA that signed the server's certificate"},
+    {" is not verified: ",
+     "sign the commit with a key from allowed-signers or gpg-keyring, or add its key there"},
+    {": credential plugin ", "install or mend the plugin, until `kubectl version` works with it"},
+};
+
+static const char *advice_for(const char *step, const struct error *err)
+{
+    for (size_t i = 0; i < ARRAY_LEN(causes); i++)
+        if (strstr(err->message, causes[i].phrase))
+            return causes[i].mend;
+    for (size_t i = 0; i < ARRAY_LEN(advice_table); i++) {
+        const struct advice *row = &advice_table[i];
+        if (str_eq(row->step, step) && (!row->kind || row->kind == err->kind))
+            return row->mend;
+    }
+    return NULL;
+}
+
 PRINTF_LIKE(5, 6)
 static void note(const struct checker *checker, const char *step, const char *result,
                  const char *mend, const char *format, ...)
@@ -80,14 +103,8 @@ static void note(const struct checker *checker, const char *step, const char *re
 /* Notes the error and clears it. */
 static bool fail(const struct checker *checker, const char *step, struct error *err)
 {
-    const char *mend = NULL;
-    for (size_t i = 0; !mend && i < ARRAY_LEN(advice_table); i++) {
-        const struct advice *row = &advice_table[i];
-        if (str_eq(row->step, step) && (!row->kind || row->kind == err->kind))
-            mend = row->mend;
-    }
     if (err->kind != ERROR_CANCELLED)
-        note(checker, step, FAILED, mend, "%s", err->message);
+        note(checker, step, FAILED, advice_for(step, err), "%s", err->message);
     error_clear(err);
     return false;
 }
@@ -172,7 +189,7 @@ static struct snapshot *check_source(const struct checker *checker, struct set_s
     struct snapshot *snapshot = NULL;
     bool has_git = checker->set->source.git.repo;
     bool is_read = source_latest(source->source, true, &snapshot, &err);
-    if (!is_read && has_git && (err.kind == ERROR_UNAVAILABLE || err.kind == ERROR_DENIED)) {
+    if (!is_read && has_git && err.kind == ERROR_UNAVAILABLE) {
         fail(checker, "git", &err);
         return NULL;
     }

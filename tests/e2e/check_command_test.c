@@ -56,6 +56,30 @@ E2E(check_command, says_how_to_mend_each_failure)
     assert_contains(json_text(finding(result, "files"), "detail"), "expected an http");
 }
 
+E2E(check_command, blames_no_git_password_or_network_for_a_key_a_signature_or_a_plugin)
+{
+    const char *sealed = "ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]";
+    repo_write("repo", "s.yaml",
+               fmt("apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  k: %s\n"
+                   "sops:\n  mac: %s\n  version: 3.9.0\n",
+                   sealed, sealed));
+    repo_commit("repo", "Add an encrypted file");
+    struct result result = assert_exit(agent_on_set("check", "-ojson"), 1);
+    assert_contains(json_text(finding(result, "manifests"), "detail"), "--sops-age-key-file");
+
+    const char *kubeconfig = sandbox_write(
+        "plugin",
+        fmt("{kind: Config, current-context: a, clusters: [{name: a, cluster: {server: '%s'}}],"
+            " contexts: [{name: a, context: {cluster: a, user: a}}], users: [{name: a, user:"
+            " {exec: {apiVersion: client.authentication.k8s.io/v1, command: absent-plugin,"
+            " interactiveMode: Never}}}]}",
+            cluster.url));
+    result = agent_on_set("check", "-ojson", "--kubeconfig", kubeconfig, "--allowed-signers",
+                          sandbox_write("signers", "# Nobody yet.\n"));
+    assert_contains(json_text(finding(result, "git"), "mend"), "sign the commit");
+    assert_contains(json_text(finding(result, "cluster"), "mend"), "mend the plugin");
+}
+
 #define narrowly(...) run_with(.argv = narrow_args(ARGS(agent_program(), __VA_ARGS__)))
 
 static const char *const *narrow_args(const char *const *args)
