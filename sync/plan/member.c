@@ -101,7 +101,11 @@ static void read_people(struct member *member, const struct tenure *tenure, bool
 static void read_writer(struct member *member, const struct tenure *tenure)
 {
     const json_t *entries = json_at(tenure->live, "metadata", "managedFields"), *latest = NULL;
+    /* A write to the scale subresource leaves no time, so any other writer would seem later. */
+    bool only_scaled = member->intact && !member->hand_added;
     JSON_EACH_ITEM(entries, entry) {
+        if (only_scaled && !json_at(entry, "fieldsV1", "f:spec", "f:replicas"))
+            continue;
         const char *time = str_or(json_text(entry, "time"), "");
         if (!str_eq(json_text(entry, "manager"), tenure->owner->manager) &&
             !str_eq(json_text(entry, "subresource"), "status") &&

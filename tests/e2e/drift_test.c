@@ -163,8 +163,10 @@ E2E(drift, undoes_scaling_unless_an_autoscaler_targets_the_workload)
 {
     commit_app(deployment_yaml("web", "web:1", "", "replicas: 1,"));
     report_of(0, "sync");
+    kubectl("rollout", "restart", "deployment/web");
     kubectl("scale", "deployment/web", "--replicas=2");
-    report_of(0, "sync");
+    cr_assert_str_eq(reason_of(report_of(0, "sync"), "Deployment/web"),
+                     "it was scaled, last by kubectl");
     cr_assert_eq(json_int(api_get(WEB), "spec", "replicas"), 1);
 
     kubectl("autoscale", "deployment/web", "--min=1", "--max=5");
