@@ -89,7 +89,9 @@ static bool judge_foreign(struct pass *pass, struct task *task, const struct mem
     task->cause = CAUSE_ADOPTION;
     if (pass->adopt)
         return true;
-    char *reason = xasprintf("it belongs to the set %s; --adopt moves it to this one", member->set);
+    bool is_namesake = str_eq(member->set, pass->engine->record.name);
+    char *reason = xasprintf("it belongs to the set %s%s; --adopt moves it to this one",
+                             member->set, is_namesake ? " of another --record-namespace" : "");
     if (!id_is_namespace(&member->id))
         return settled(task, OUTCOME_FAILED, reason);
     session_warn(pass->engine, "Namespace %s is not written: %s", member->id.name, reason);

@@ -19,6 +19,9 @@ static bool edit_approve(struct control_change *change, struct error *err)
     const json_t *state = change->record->state;
     json_t *uids = json_at(state, "held");
     size_t count = json_array_size(uids);
+    if (!count && json_int(state, "last", "counts", "held"))
+        return error_set(err, ERROR_INPUT,
+                         "no approval can release what is held; `" PROGRAM " status` says why");
     if (!count)
         return error_set(err, ERROR_INPUT, "no deletion is waiting for an approval");
 

@@ -66,6 +66,9 @@ json_t *status_judge(const struct status_facts *facts, time_t now)
     if (!json_text(status, "source"))
         json_set_text(status, "source",
                       str_or(json_text(state, "source"), json_text(facts->service, "source")));
+    if (state && json_int(last, "counts", "held"))
+        json_object_set_new(status, "approvable",
+                            json_boolean(json_array_size(json_at(state, "held"))));
     copy_key(status, state, "rejected");
     copy_key(status, state, "waiting");
     json_object_set_new(status, "history", json_array());

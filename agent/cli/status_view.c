@@ -127,7 +127,8 @@ static void print_objects(const json_t *status)
         has_heading = true;
         print_object(object);
     }
-    if (json_int(status, "counts", "held") && !json_at(status, "controls", "approval"))
+    if (json_int(status, "counts", "held") && !json_at(status, "controls", "approval") &&
+        !json_is_false(json_at(status, "approvable")))
         output_line("  `" PROGRAM " approve %s` releases the held deletions",
                     json_text(status, "set"));
 

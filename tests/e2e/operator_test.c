@@ -213,6 +213,31 @@ E2E(approve_command, releases_the_objects_that_it_lists)
     cr_assert_not(claim_is_alive());
 }
 
+E2E(approve_command, is_not_offered_where_it_cannot_help)
+{
+    const char *inner = fmt("%s-inner", cluster.name);
+    repo_write("repo", "namespace.yaml",
+               fmt("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", inner));
+    repo_write("repo", "b.yaml",
+               fmt("{apiVersion: v1, kind: ConfigMap, metadata: {name: b, namespace: %s}}", inner));
+    sync_setting("a", "1");
+    repo_remove("repo", "namespace.yaml");
+    repo_commit("repo", "Drop the Namespace, and not its content");
+    assert_exit(agent_on_set("sync"), 3);
+
+    const char *status = assert_exit(operate("status"), 1).out;
+    assert_contains(status, "which is still in Git");
+    assert_lacks(status, "manifest-sync approve");
+    assert_contains(assert_exit(operate("approve"), 1).err, "no approval can release");
+}
+
+E2E(record_namespace, is_named_where_an_object_belongs_to_a_namesake)
+{
+    sync_setting("a", "1");
+    assert_contains(assert_exit(agent_on_set("sync", "--record-namespace", cluster.name), 1).out,
+                    fmt("belongs to the set %s of another --record-namespace", cluster.name));
+}
+
 E2E(delete_command, asks_on_a_terminal)
 {
     sync_setting("a", "1");
