@@ -102,9 +102,18 @@ bool file_read_fd(int fd, const char *name, size_t limit, struct buf *into, stru
 bool file_read(const char *path, size_t limit, struct buf *into, struct error *err)
 {
     CLEANUP(file_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (fd < 0)
-        return file_failed(err, "read", path);
-    return file_read_fd(fd, path, limit, into, err);
+    if (fd >= 0)
+        return file_read_fd(fd, path, limit, into, err);
+
+    file_describe_errno(err, "read", path);
+    /* Without the hint, the obvious cure is to let everybody read a token. */
+    if (err->kind == ERROR_DENIED && getenv("CREDENTIALS_DIRECTORY") && getenv("INVOCATION_ID")) {
+        AUTO_FREE char *cause = xstrdup(err->message);
+        error_format(err, ERROR_DENIED,
+                     "%s (give the unit a credential with LoadCredential=, and use its bare name)",
+                     cause);
+    }
+    return false;
 }
 
 /* Says what keeps the bytes from being one line of UTF-8, or NULL. */
