@@ -6,8 +6,8 @@
 # A relative path starts at this file's folder. A kubeconfig or credential is first looked for among
 # the unit's credentials (LoadCredential=).
 
-# Serve /healthz, /readyz, /metrics and webhooks. Off by default.
-#listen: 127.0.0.1:9090
+# Serve /healthz, /readyz, /metrics and webhooks. Off by default. A change needs a restart, not a reload.
+#listen: 127.0.0.1:9464
 #log-format: json
 
 # A set is one path of one repository, synced to one cluster under one name.

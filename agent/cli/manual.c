@@ -157,7 +157,7 @@ static void print_settings_page(void)
                 "A relative path starts at the file's folder, but a kubeconfig or credential is "
                 "first sought in $CREDENTIALS_DIRECTORY. SIGHUP makes the service read the file "
                 "again.");
-    print_example("listen: 127.0.0.1:9090\n"
+    print_example("listen: 127.0.0.1:9464\n"
                   "sets:\n"
                   "  - name: shop\n"
                   "    repo: https://example.com/shop.git\n"

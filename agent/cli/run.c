@@ -18,7 +18,7 @@ const struct command run_command = {
     .examples = "# One set, from flags\n"
                 "manifest-sync run --repo https://example.com/shop.git --path deploy\n"
                 "# Many sets, with metrics\n"
-                "manifest-sync run --config config.yaml --listen 127.0.0.1:9090\n",
+                "manifest-sync run --config config.yaml --listen 127.0.0.1:9464\n",
     .groups = ~0U,
     .traits = NEEDS_SOURCE | IS_SERVICE | KEEPS_SIGNALS,
     .run = run_service,
