@@ -13,7 +13,8 @@ metadata:
   name: manifest-sync
   namespace: manifest-sync
 ---
-# Narrow this to what the repository holds: see docs/clusters.md.
+# To narrow this to what the repository holds, put examples/rbac/least-privilege.yaml in its place and
+# give each set `record-namespace: manifest-sync`. Delete this binding first: its role cannot change.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:

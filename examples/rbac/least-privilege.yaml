@@ -16,7 +16,8 @@ kind: ClusterRole
 metadata:
   name: manifest-sync
 rules:
-# The kinds in the repository. Keep a kind here until its last object has been pruned.
+# The kinds in the repository. Keep a kind here until its last object has been pruned. Drop `secrets`
+# if the repository has none: it opens every Secret in the cluster.
 - apiGroups: [""]
   resources: [namespaces, configmaps, secrets, services, serviceaccounts]
   verbs: &manage [get, list, watch, create, patch, delete]

@@ -1,4 +1,4 @@
-# An account with no right outside one namespace, which must exist:
+# An account with no right outside one namespace, which must exist and not be in the repository:
 #   kubectl apply --namespace shop --filename namespace-only.yaml
 # Run the agent as it, with `--namespace shop --record-namespace shop`.
 apiVersion: v1
