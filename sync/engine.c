@@ -15,6 +15,18 @@ struct run {
     char *tree_error; /* the newest commit cannot be ordered */
 };
 
+/* What had left Git and stayed is still there, and `status` and `approve` name it from here. */
+static void carry_over_leavers(json_t *report, const json_t *last)
+{
+    static const char *const outcomes[] = {"held", "kept"};
+    for (size_t i = 0; i < ARRAY_LEN(outcomes); i++) {
+        JSON_EACH_ITEM(json_at(last, "objects"), object)
+            if (str_eq(json_text(object, "outcome"), outcomes[i]))
+                json_array_append(json_at(report, "objects"), object);
+        report_count(report, outcomes[i], (size_t)json_int(last, "counts", outcomes[i]));
+    }
+}
+
 /* Ends a run that has no pass to report. The last one's repairs end too. */
 static json_t *stop_short(const struct run *run, const char *result, const char *note)
 {
@@ -25,6 +37,8 @@ static json_t *stop_short(const struct run *run, const char *result, const char 
     json_set_text(report, str_eq(result, RESULT_FAILED) ? "error" : "note", note);
     json_set_text(report, "health",
                   str_or(json_text(run->engine->record.state, "last", "health"), "progressing"));
+    if (!run->dry_run)
+        carry_over_leavers(report, json_at(run->engine->record.state, "last"));
     report_finish(report, run->started_ms);
     return report;
 }
@@ -149,18 +163,6 @@ static json_t *run_set(struct run *run, bool *out_connected)
     return report;
 }
 
-/* What had left Git and stayed is still there, and `status` and `approve` name it from here. */
-static void carry_over_leavers(json_t *report, const json_t *last)
-{
-    static const char *const outcomes[] = {"held", "kept"};
-    for (size_t i = 0; i < ARRAY_LEN(outcomes); i++) {
-        JSON_EACH_ITEM(json_at(last, "objects"), object)
-            if (str_eq(json_text(object, "outcome"), outcomes[i]))
-                json_array_append(json_at(report, "objects"), object);
-        report_count(report, outcomes[i], (size_t)json_int(last, "counts", outcomes[i]));
-    }
-}
-
 void engine_note_failure(struct engine *engine, const char *message)
 {
     const struct engine_options *options = engine->options;
@@ -171,7 +173,6 @@ void engine_note_failure(struct engine *engine, const char *message)
     if (record_load(engine->kube, options->record_namespace, options->name, record, &err) &&
         !record->damaged && str_eq(json_text(record->state, "source"), options->source)) {
         json_auto_t *report = stop_short(&run, RESULT_FAILED, message);
-        carry_over_leavers(report, json_at(record->state, "last"));
         if (delivery_note_report(engine, report))
             record_save(engine->kube, record, &err);
     }

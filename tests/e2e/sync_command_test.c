@@ -83,7 +83,7 @@ E2E(sync_command, a_commit_that_cannot_be_read_or_ordered_shows_in_status)
     assert_exit(operate("status"), 0);
 }
 
-E2E(sync_command, a_commit_that_cannot_be_read_hides_no_held_deletion)
+E2E(sync_command, neither_a_broken_commit_nor_a_pause_hides_a_held_deletion)
 {
     repo_write("repo", "claim.yaml",
                "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: "
@@ -92,6 +92,12 @@ E2E(sync_command, a_commit_that_cannot_be_read_hides_no_held_deletion)
     repo_remove("repo", "claim.yaml");
     repo_commit("repo", "Drop the claim");
     assert_exit(agent_on_set("sync"), 3);
+    const char *claim = fmt("PersistentVolumeClaim %s/data", cluster.name);
+
+    assert_exit(operate("pause"), 0);
+    assert_exit(agent_on_set("sync"), 1);
+    assert_contains(assert_exit(operate("status"), 1).out, fmt("held %s", claim));
+    assert_exit(operate("resume"), 0);
 
     repo_write("repo", "b.yaml", "kind: [");
     repo_commit("repo", "Break it");
@@ -100,7 +106,6 @@ E2E(sync_command, a_commit_that_cannot_be_read_hides_no_held_deletion)
         assert_exit(agent_on_set("sync"), 1);
     cr_assert_str_eq(audit_summary(audit_all_writes(mark)),
                      fmt("patch secrets/manifest-sync.%s\n", cluster.name));
-    const char *claim = fmt("PersistentVolumeClaim %s/data", cluster.name);
     assert_contains(assert_exit(operate("status"), 1).out, fmt("held %s", claim));
     assert_contains(assert_exit(operate("approve"), 0).out, claim);
 }
