@@ -22,7 +22,8 @@ struct feed {
     struct error failure;
     int64_t watched_at;
     int quick_ends;
-    unsigned listed_in; /* the round of the last list */
+    bool watch_was_useless; /* the last one */
+    unsigned listed_in;     /* the round of the last list */
     bool may_not_watch;
 };
 
@@ -70,6 +71,11 @@ static void on_watch_ended(void *context, const struct error *why)
     int64_t now = clock_ms();
     feed->may_not_watch = why->kind == ERROR_DENIED;
     feed->quick_ends = now - feed->watched_at < STEADY_MS ? feed->quick_ends + 1 : 0;
+    /* Once may be an outage that began just after the list. */
+    bool useless = why->kind != ERROR_CANCELLED && !kube_watch_has_worked(feed->watch);
+    if (feed->may_not_watch || (useless && feed->watch_was_useless))
+        feeds->unwatched(feeds->context, feed->kind->resource.kind, why);
+    feed->watch_was_useless = useless;
     feed_reset(feed);
     if (feed->may_not_watch)
         return;

@@ -12,6 +12,9 @@ struct feeds {
     bool confined;            /* so do not even try */
     bool as_self;
     bool watching;
+    /* Hears, each time, of a kind that can be listed but not watched. */
+    void (*unwatched)(void *context, const char *kind, const struct error *why);
+    void *context;
 
     struct map kinds; /* private */
     int64_t lost_at;  /* when a lost watch is to be mended, or 0 */

@@ -22,6 +22,13 @@ static json_t *body_of(void *context, const char *key)
     return entry && wire_body(&engine->owner, entry, &body, &unsendable) ? body : NULL;
 }
 
+/* A refusal's own words name the namespace, and would make a line for each. */
+static void on_unwatched(void *context, const char *kind, const struct error *why)
+{
+    session_warn(context, "cannot watch %s, so its drift is not repaired at once: %s", kind,
+                 why->kind == ERROR_DENIED ? "the right to `watch` is missing" : why->message);
+}
+
 struct engine *engine_new(struct kube *kube, const struct engine_options *options,
                           const struct engine_observer *observer)
 {
@@ -40,6 +47,8 @@ struct engine *engine_new(struct kube *kube, const struct engine_options *option
         .confined = options->allowed_namespaces.count > 0,
         .as_self = options->as_self,
         .watching = options->watch,
+        .unwatched = on_unwatched,
+        .context = engine,
     };
     return engine;
 }

@@ -27,6 +27,7 @@ struct watch {
     struct alarm alarm; /* the time to connect, or the connection's deadline */
     int64_t seconds;    /* that the server was asked to keep the connection */
     bool established, fruitful;
+    bool has_worked; /* on any connection so far */
     int failures;
     bool in_callback, stopped;
 };
@@ -54,6 +55,11 @@ void kube_watch_stop(struct watch *watch)
         watch_free(watch);
 }
 
+bool kube_watch_has_worked(const struct watch *watch)
+{
+    return watch->has_worked;
+}
+
 /* The watch may be gone afterwards. */
 static void end(struct watch *watch, struct error *why)
 {
@@ -72,6 +78,7 @@ static void connection_ended(struct watch *watch, struct verdict *verdict)
     bool was_sound = watch->fruitful ||
                      (watch->established && clock_ms() - started_at >= SHORTEST_CONNECTION_MS);
     disconnect(watch, verdict->attempt == ATTEMPT_TIMED_OUT);
+    watch->has_worked |= was_sound;
     watch->failures = was_sound ? 0 : watch->failures + 1;
     if (verdict->attempt == ATTEMPT_UNAUTHORIZED)
         credentials_refused(&kube->credentials, started_at);

@@ -19,5 +19,7 @@ struct watch_handler {
 /* Watches `request->path`, which may have selectors, from a list's version. */
 struct watch *kube_watch(struct kube *kube, const struct kube_request *request,
                          const char *resource_version, const struct watch_handler *handler);
+/* For an ended watch: whether any of its connections brought an event or lasted. */
+bool kube_watch_has_worked(const struct watch *watch);
 /* Frees the watch, ended or not. No callback follows. Accepts NULL. */
 void kube_watch_stop(struct watch *watch);

@@ -1,4 +1,5 @@
 /* The service between passes. */
+#include "tests/support/relay.h"
 #include "tests/support/syncing.h"
 
 static const char *value_of(const char *name)
@@ -115,13 +116,29 @@ E2E(watching, falls_back_to_lists_without_the_right_to_watch)
             "--resource=configmaps,secrets");
     kubectl("create", "rolebinding", "blind", "--role=blind", "--user", cluster.limited_user);
     commit_app(map_yaml("a", "k: v"));
-    agent_start_on_set("run", "--interval", "200ms", "--kubeconfig", cluster.limited_kubeconfig,
-                       "--record-namespace", cluster.name);
+    struct job *service =
+        agent_start_on_set("run", "--interval", "200ms", "--kubeconfig", cluster.limited_kubeconfig,
+                           "--record-namespace", cluster.name);
     for (int round = 0; round < 2; round++) {
         WAIT_UNTIL(str_eq(value_of("a"), "v"));
         edit("a", "a-script");
     }
     WAIT_UNTIL(str_eq(value_of("a"), "v"));
+    job_await_log(service, "the right to `watch` is missing");
+    cr_assert_eq(job_log_count(service, "cannot watch ConfigMap"), 1);
+}
+
+E2E(watching, says_once_that_watches_fail_where_lists_work)
+{
+    relay_start();
+    const struct fault *refusal =
+        relay_inject(.kind = FAULT_ANSWER, .status = 400, .path = "v1&watch=true");
+    commit_app(map_yaml("a", "k: v"));
+    struct job *service = start_synced("1h");
+    edit("a", "a-script");
+    WAIT_UNTIL(str_eq(value_of("a"), "v") && relay_hits(refusal) > 3);
+    assert_contains(job_log(service), "not repaired at once: injected fault");
+    cr_assert_eq(job_log_count(service, "cannot watch ConfigMap"), 1);
 }
 
 E2E(watching, holds_the_last_good_commit_when_a_new_one_is_wrong)
