@@ -26,6 +26,12 @@ resident_mib() {
   awk '/^VmRSS:/ { printf "%.1f", $2 / 1024 }' "/proc/$service/status"
 }
 
+# The service hands back a pass's memory a moment after it, and a sample may fall on either side.
+rested_mib() {
+  sleep 1
+  resident_mib
+}
+
 cpu_ticks() {
   awk '{ print $14 + $15 + $16 + $17 }' "/proc/$service/stat"
 }
@@ -86,10 +92,10 @@ commit_and_signal() { # REPO APPS NUMBER
 measure_commits() { # TITLE REPO APPS
   local i early late median
   for ((i = 0; i < commits; i++)); do
-    ((i != commits / 10)) || early=$(resident_mib)
+    ((i != commits / 10)) || early=$(rested_mib)
     commit_and_signal "$2" "$3" "$i"
   done >"$scratch/samples"
-  late=$(resident_mib) median=$(percentile 50 <"$scratch/samples")
+  late=$(rested_mib) median=$(percentile 50 <"$scratch/samples")
   row "$1: signal to applied, median of $commits" "$median ms" "under 200 ms" "$median < 200"
   row "$1: signal to applied, 99th percentile" "$(percentile 99 <"$scratch/samples") ms"
   row "$1: resident memory after $((commits / 10)) and $commits commits" "$early, $late MiB" \
