@@ -54,13 +54,23 @@ bool turnstile_enter(struct turnstile *turnstile, const struct kube_options *clu
     return false;
 }
 
-void turnstile_leave(struct turnstile *turnstile, const void *who)
+static void end_by(struct turnstile *turnstile, const void *who, int64_t ends_ms)
 {
     LOCK(&turnstile->monitor);
     MAP_EACH(&turnstile->clusters, entry) {
         struct turn *turns = entry->value;
         for (size_t i = 0; i < TURNS_AT_ONCE; i++)
-            if (turns[i].who == who)
-                turns[i] = (struct turn){0};
+            if (turns[i].who == who && ends_ms < turns[i].ends_ms)
+                turns[i].ends_ms = ends_ms;
     }
+}
+
+void turnstile_wind_up(struct turnstile *turnstile, const void *who, int64_t now_ms)
+{
+    end_by(turnstile, who, now_ms + GRACE_MS);
+}
+
+void turnstile_leave(struct turnstile *turnstile, const void *who)
+{
+    end_by(turnstile, who, 0);
 }

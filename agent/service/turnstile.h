@@ -1,7 +1,7 @@
-/* Lets only a few sets at a time connect to one cluster and read its discovery. A hundred that
- * start together would open a thousand connections at once, and on a small server all would time
- * out. A turn ends before anything that can be slow for one set alone, such as listing its kinds,
- * applying or loading a commit, and at the latest by itself. Thread-safe. */
+/* Lets only a few sets at a time connect to one cluster and list it. A hundred that start together
+ * would open a thousand connections at once, and on a small server all would time out. Listing can
+ * be slow for one set alone, so it keeps a turn for a second at most; applying and loading a commit
+ * have none. At the latest a turn ends by itself. Thread-safe. */
 #pragma once
 
 #include "sync/kube/client.h"
@@ -9,6 +9,7 @@
 enum {
     TURNS_AT_ONCE = 4,
     TURN_MS = 30000,
+    GRACE_MS = 1000,
 };
 
 struct turnstile;
@@ -20,5 +21,6 @@ void turnstile_free(struct turnstile *turnstile);
 /* False when `who` must try again later. `now_ms` is on clock_ms. */
 bool turnstile_enter(struct turnstile *turnstile, const struct kube_options *cluster,
                      const void *who, int64_t now_ms);
-/* Does nothing for one who has no turn. */
+/* Both do nothing for one who has no turn. The first lets it last GRACE_MS more at most. */
+void turnstile_wind_up(struct turnstile *turnstile, const void *who, int64_t now_ms);
 void turnstile_leave(struct turnstile *turnstile, const void *who);

@@ -33,7 +33,7 @@ struct worker {
     bool adopt;
 
     unsigned failures;
-    bool has_turn; /* at the turnstile */
+    bool has_turn, is_listing; /* at the turnstile, and in that turn */
     /* On clock_ms. `tidy_ms` is INT64_MAX when there is nothing to give back. */
     int64_t next_pass_ms, full_pass_ms, pass_ended_ms, tidy_ms, patience_ms;
 };

@@ -28,7 +28,18 @@ static void end_turn(struct worker *worker)
 {
     if (worker->has_turn)
         turnstile_leave(worker->runner->turnstile, worker);
-    worker->has_turn = false;
+    worker->has_turn = worker->is_listing = false;
+}
+
+/* A pass first reports progress as it begins to list, and next when that is done. */
+static void advance_turn(struct worker *worker)
+{
+    if (worker->has_turn && !worker->is_listing) {
+        turnstile_wind_up(worker->runner->turnstile, worker, clock_ms());
+        worker->is_listing = true;
+    } else {
+        end_turn(worker);
+    }
 }
 
 static void on_warn(void *context, const char *message)
@@ -43,7 +54,7 @@ static void on_progress(void *context, const char *doing, size_t done, size_t to
     struct worker *worker = context;
     show_life(worker);
     show_doing(worker->runner, doing);
-    end_turn(worker);
+    advance_turn(worker);
 }
 
 static bool is_interrupted(void *context)

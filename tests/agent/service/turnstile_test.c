@@ -29,3 +29,16 @@ Test(turnstile, waits_neither_for_slow_sets_nor_for_those_of_another_cluster)
     cr_assert(turnstile_enter(turnstile, &near, &sets[TURNS_AT_ONCE], TURN_MS));
     turnstile_free(turnstile);
 }
+
+Test(turnstile, a_set_that_lists_slowly_keeps_its_turn_only_for_the_grace)
+{
+    struct turnstile *turnstile = crowded();
+    turnstile_wind_up(turnstile, &sets[1], 5);
+    cr_assert_not(turnstile_enter(turnstile, &near, &sets[TURNS_AT_ONCE], 4 + GRACE_MS));
+    cr_assert(turnstile_enter(turnstile, &near, &sets[TURNS_AT_ONCE], 5 + GRACE_MS));
+
+    /* Its place has gone to another, whose turn it cannot end. */
+    turnstile_leave(turnstile, &sets[1]);
+    cr_assert_not(turnstile_enter(turnstile, &near, &sets[1], 6 + GRACE_MS));
+    turnstile_free(turnstile);
+}
