@@ -22,8 +22,8 @@ stop_service() {
   finish "$service"
 }
 
-resident_mib() {
-  awk '/^VmRSS:/ { printf "%.1f", $2 / 1024 }' "/proc/$service/status"
+resident_mib() { # [VmHWM, for the most so far]
+  awk -v field="${1:-VmRSS}:" '$1 == field { printf "%.1f", $2 / 1024 }' "/proc/$service/status"
 }
 
 # The service hands back a pass's memory a moment after it, and a sample may fall on either side.
@@ -36,9 +36,9 @@ cpu_ticks() {
   awk '{ print $14 + $15 + $16 + $17 }' "/proc/$service/stat"
 }
 
-memory_row() { # TITLE MIB
+memory_row() { # TITLE MIB [VmHWM]
   local resident
-  resident=$(resident_mib)
+  resident=$(resident_mib "${3:-}")
   row "$1: resident memory" "$resident MiB" "$2 MiB" "$resident <= $2"
 }
 
@@ -132,9 +132,9 @@ part_sets() {
   } >"$scratch/sets.yaml"
   start_service 100 --config "$scratch/sets.yaml"
   "$agent" trigger --wait --state-dir "$scratch/state" >/dev/null
-  memory_row "Service, 100 sets of 20 objects, as the first syncs end" 80
   # The last sets still hold the connections of their first sync and its Events.
   sleep 5
-  memory_row "Service, 100 sets of 20 objects, 5 s later" 80
+  memory_row "Service, 100 sets of 20 objects, at rest" 80
+  memory_row "Service, 100 sets of 20 objects, at the peak" 80 VmHWM
   stop_service
 }
