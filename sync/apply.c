@@ -1,6 +1,7 @@
 #include "sync/apply.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "sync/judge.h"
 #include "sync/plan/fields.h"
@@ -105,9 +106,25 @@ static bool looks_again_after(struct attempt *attempt, const struct kube_reply *
     return true;
 }
 
+/* The server refuses every apply while managedFields name a version that the CRD has dropped. */
+static bool handles_dropped_version(struct attempt *attempt, const struct kube_reply *reply)
+{
+    static const char lead[] = "request to convert CR to an invalid group/version: ";
+    const char *found = reply->status == 500 ? strstr(reply->error.message, lead) : NULL;
+    const char *version = found ? found + strlen(lead) : NULL;
+    if (!version || strings_contain(&attempt->dropped_versions, version))
+        return false;
+    strings_add(&attempt->dropped_versions, version);
+    if (attempt->pass->dry_run)
+        preview_unchecked(attempt, "it was last written at a version that its CRD has dropped");
+    else
+        apply_look(attempt);
+    return true;
+}
+
 static bool handles_refusal(struct attempt *attempt, struct kube_reply *reply)
 {
-    if (looks_again_after(attempt, reply))
+    if (looks_again_after(attempt, reply) || handles_dropped_version(attempt, reply))
         return true;
     const char *excuse = attempt->pass->dry_run ? preview_excuse(attempt, reply) : NULL;
     if (excuse)
@@ -240,6 +257,7 @@ static void prepare(struct attempt *attempt)
     struct tenure tenure = attempt_tenure(attempt);
     handover_clear(&attempt->handover);
     attempt->handover = handover_plan(&tenure, attempt->body, handover_mode(attempt));
+    handover_leave_versions(&attempt->handover, attempt->live, &attempt->dropped_versions);
     if (attempt->pass->dry_run) {
         apply_send(attempt);
     } else if (!attempt->handover.managed_fields) {

@@ -35,6 +35,7 @@ static void attempt_free(struct attempt *attempt)
     free(attempt->path);
     free(attempt->collection);
     strings_clear(&attempt->ignored);
+    strings_clear(&attempt->dropped_versions);
     json_decref(attempt->body);
     json_decref(attempt->live);
     free(attempt->member);

@@ -17,6 +17,7 @@ struct attempt {
     char *version;         /* the resourceVersion that the next write depends on */
     json_t *afterwards;    /* a merge patch to send once the apply is through, or NULL */
     struct handover handover;
+    struct strings dropped_versions; /* that the server found in managedFields */
     int conflicts;
     bool created, applied, thorough;
 };

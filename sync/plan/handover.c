@@ -222,6 +222,18 @@ struct handover handover_plan(const struct tenure *tenure, const json_t *body,
     return plan;
 }
 
+void handover_leave_versions(struct handover *plan, const json_t *live,
+                             const struct strings *versions)
+{
+    if (!versions->count)
+        return;
+    if (!plan->managed_fields)
+        plan->managed_fields = json_deep_copy(json_at(live, "metadata", "managedFields"));
+    JSON_EACH_ITEM(plan->managed_fields, entry)
+        if (strings_contain(versions, json_text(entry, "apiVersion")))
+            json_set_text(entry, "apiVersion", json_text(live, "apiVersion"));
+}
+
 void handover_erase_marks(json_t *object)
 {
     for (size_t i = 0; i < ARRAY_LEN(tool_marks); i++)

@@ -37,3 +37,6 @@ void handover_clear(struct handover *handover);
 
 /* Deletes the labels and annotations by which other tools know an object as theirs. */
 void handover_erase_marks(json_t *object);
+/* Also moves the entries that are at one of these apiVersions to that of `live`. */
+void handover_leave_versions(struct handover *plan, const json_t *live,
+                             const struct strings *versions);
