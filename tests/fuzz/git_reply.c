@@ -94,7 +94,9 @@ static void converse(const uint8_t *data, size_t size, size_t piece, struct buf 
     CLEANUP(fetch_close) struct fetch *fetch = NULL;
 
     bool ok = fetch_open(&call, &channel, &refs, &fetch, &err);
-    REQUIRE(ok || refs.count == 0);
+    REQUIRE(ok || (!str_empty(err.message) && refs.count == 0));
+    /* A list that is cut short must not pass for one whose last refs were deleted. */
+    REQUIRE(!ok || memmem(data, size, "0000", 4) != NULL);
     for (size_t i = 0; i < refs.count; i++) {
         const struct ref *ref = &refs.items[i];
         REQUIRE(!strchr(ref->name, '\n'));
