@@ -70,7 +70,7 @@ static void hang_up(struct http2 *http2)
     alarm_stop(http2->pool.loop, &http2->resume);
     nghttp2_session_del(TAKE(http2->session));
     if (http2->state != HTTP2_UNSPOKEN)
-        announce(http2, http2->state == HTTP2_CONNECTING ? HTTP2_FAILED : HTTP2_ENDED);
+        announce(http2, HTTP2_CLOSED);
 }
 
 static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name,
@@ -239,7 +239,7 @@ static void dial_ended(void *context)
     struct http2 *http2 = context;
     curl_easy_getinfo(http2->dial->easy, CURLINFO_ACTIVESOCKET, &http2->fd);
     if (http2->dial->result != CURLE_OK) {
-        announce(http2, HTTP2_FAILED);
+        announce(http2, HTTP2_CLOSED);
     } else if (!http2->was_chosen || http2->fd == CURL_SOCKET_BAD) {
         announce(http2, HTTP2_UNSPOKEN);
     } else {

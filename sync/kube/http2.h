@@ -12,8 +12,7 @@ enum http2_state {
     HTTP2_CONNECTING,
     HTTP2_OPEN,
     HTTP2_UNSPOKEN, /* the server chose HTTP/1.1, in the handshake or later */
-    HTTP2_FAILED,   /* no connection came about: see http2_dial */
-    HTTP2_ENDED,    /* it was open, and its transfers have ended as lost */
+    HTTP2_CLOSED,   /* its transfers have ended as lost, or it was never made: see http2_dial */
 };
 
 /* False where libcurl has another TLS library than OpenSSL. */
