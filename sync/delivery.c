@@ -181,12 +181,13 @@ static void note_census(struct pass *pass)
 static void forget_rewrites(struct engine *engine)
 {
     json_t *rewritten = json_at(engine->record.state, "rewritten");
+    if (!json_object_size(rewritten))
+        return;
     json_auto_t *before = json_copy(rewritten);
     json_object_clear(rewritten);
     MAP_EACH(&engine->members.by_key, entry) {
         const struct member *member = entry->value;
-        if (json_object_size(before))
-            json_object_set(rewritten, member->uid, json_object_get(before, member->uid));
+        json_object_set(rewritten, member->uid, json_object_get(before, member->uid));
     }
 }
 
