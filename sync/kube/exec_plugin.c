@@ -117,9 +117,8 @@ bool exec_plugin_run(const struct kubeconfig *config, const char *authority, int
     CLEANUP(process_result_clear) struct process_result result = {0};
     if (!process_run(&options, &result, err)) {
         const char *hint = json_text(config->exec, "installHint");
-        AUTO_FREE char *cause = xstrdup(err->message);
         if (err->kind == ERROR_NOT_FOUND && !str_empty(hint))
-            error_format(err, ERROR_NOT_FOUND, "%s (%s)", cause, hint);
+            error_format(err, ERROR_NOT_FOUND, "%s (%s)", err->message, hint);
         return false;
     }
     if (result.exit_code != 0) {

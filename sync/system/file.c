@@ -107,12 +107,10 @@ bool file_read(const char *path, size_t limit, struct buf *into, struct error *e
 
     file_describe_errno(err, "read", path);
     /* Without the hint, the obvious cure is to let everybody read a token. */
-    if (err->kind == ERROR_DENIED && getenv("CREDENTIALS_DIRECTORY") && getenv("INVOCATION_ID")) {
-        AUTO_FREE char *cause = xstrdup(err->message);
+    if (err->kind == ERROR_DENIED && getenv("CREDENTIALS_DIRECTORY") && getenv("INVOCATION_ID"))
         error_format(err, ERROR_DENIED,
                      "%s (give the unit a credential with LoadCredential=, and use its bare name)",
-                     cause);
-    }
+                     err->message);
     return false;
 }
 
