@@ -374,10 +374,8 @@ static const char *user_with_key_data(const char *data)
 
 static void issue_certificate(void)
 {
-    run_ok("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-           "-nodes", "-subj", fmt("/CN=%s/O=system:masters/O=tests", cluster.name), "-CA",
-           fmt("%s/client-ca.crt", cluster.folder), "-CAkey",
-           fmt("%s/client-ca.key", cluster.folder), "-keyout", "user.key", "-out", "user.crt");
+    cluster_issue_certificate(fmt("/CN=%s/O=system:masters/O=tests", cluster.name), "user.crt",
+                              "user.key");
     forbid_key("user.key");
 }
 
